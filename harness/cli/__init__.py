@@ -1,0 +1,51 @@
+"""The command line. Each command is `command` in the module of its name, loaded only when it is used."""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+from callmark.errors import InputError
+
+COMMANDS = {
+    "run": "Run systems on data sets, and write the leaderboards.",
+    "score": "Score a predictions file from anywhere.",
+    "report": "Rebuild the leaderboards from stored results.",
+    "systems": "List the systems and their settings.",
+    "new": "Write a system of your own that works as it stands.",
+    "check": "Test a system against the contract.",
+    "add": "Put an outside submission on a leaderboard.",
+    "compare": "Say whether two systems really differ.",
+    "inspect": "Show where a system's errors are.",
+    "detect": "Find more of your own labelled calls.",
+    "data": "List, fetch, verify and generate data sets.",
+}
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = import_module(f"callmark.cli.{cmd_name}").command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except (InputError, OSError) as error:
+            raise click.ClickException(str(error)) from None
+
+
+@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
+@click.version_option(package_name="callmark")
+def main() -> None:
+    """The benchmark harness for bioacoustic challenges: DCASE Task 5 and RFCx."""

@@ -1,0 +1,1 @@
+"""Stored results: predictions, references and their records. Scores are never stored."""

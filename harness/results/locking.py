@@ -1,0 +1,12 @@
+"""Keeps two runs into one folder, or a run and a report, from seeing each other's half-made changes."""
+
+from pathlib import Path
+
+from filelock import BaseFileLock, FileLock
+
+
+def results_lock(results: Path) -> BaseFileLock:
+    """The lock on a results folder. A process may take it again while it holds it."""
+    work = results / ".work"
+    work.mkdir(parents=True, exist_ok=True)
+    return FileLock(work.resolve() / "lock", is_singleton=True)

@@ -1,0 +1,1 @@
+"""Signal processing, decoding and training code that any system can use."""

@@ -1,0 +1,56 @@
+"""From a score for each frame to scored events."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from callmark import Events
+
+Runs = NDArray[np.int64]
+"""Shape (n, 2): the first frame of each run, and the frame after its last."""
+
+_CANDIDATE_LEVELS = (0.7, 0.4, 0.2, 0.05)
+
+
+def runs_of(active: NDArray[np.bool_]) -> Runs:
+    return np.flatnonzero(np.diff(active, prepend=False, append=False)).reshape(-1, 2).astype(np.int64)
+
+
+def stitched(runs: Runs, longest_gap: float) -> Runs:
+    """Join runs that lie at most `longest_gap` frames apart."""
+    if not len(runs):
+        return runs
+    apart = runs[1:, 0] - runs[:-1, 1] > longest_gap
+    return np.column_stack([runs[np.append(True, apart), 0], runs[np.append(apart, True), 1]])
+
+
+def mean_in_runs(values: NDArray[np.floating], runs: Runs) -> NDArray[np.float64]:
+    sums = np.add.reduceat(np.append(values, values[:1]), runs.ravel(), dtype=np.float64)[::2]
+    means: NDArray[np.float64] = sums / (runs[:, 1] - runs[:, 0])
+    return means
+
+
+def decode(
+    probabilities: NDArray[np.floating],
+    frame_seconds: float,
+    first_frame_start: float,
+    threshold: float = 0.5,
+    longest_gap: float = 0.0,
+    shortest_event: float = 0.0,
+) -> Events:
+    """Events from runs of frames over the threshold, stitched and with the short ones dropped (seconds).
+
+    Runs that only appear at lower levels follow as candidates, which score under the threshold.
+    """
+    taken = np.zeros((0, 2), np.int64)
+    scores = np.zeros(0)
+    for share in (1.0, *_CANDIDATE_LEVELS):
+        runs = stitched(runs_of(probabilities > threshold * share), longest_gap / frame_seconds)
+        runs = runs[(runs[:, 1] - runs[:, 0]) * frame_seconds >= shortest_event]
+        # A run at a lower level wholly contains any run taken before that it touches.
+        runs = runs[np.diff(np.searchsorted(np.sort(taken[:, 0]), runs), axis=1)[:, 0] == 0]
+        if len(runs):
+            means = mean_in_runs(probabilities, runs)
+            ranked = threshold + (1 - threshold) * means if share == 1.0 else 0.999 * threshold * means
+            taken, scores = np.vstack([taken, runs]), np.append(scores, ranked)
+    order = np.argsort(taken[:, 0])
+    return Events(first_frame_start + taken[order] * frame_seconds, scores[order], threshold)
