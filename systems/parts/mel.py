@@ -1,0 +1,92 @@
+"""Mel power spectrograms, shaped (frames, bands), on Slaney's scale as librosa computes them."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from callmark import Audio
+from callmark.systems.parts.spectrogram import Frames, Stft
+
+_LINEAR_UP_TO_HZ = 1000.0
+_LINEAR_MELS = 15.0
+_MELS_PER_LOG_STEP = 27 / np.log(6.4)
+_SAMPLES_PER_READ = 2**20
+
+
+def mel_frequencies(count: int, low: float, high: float) -> NDArray[np.float64]:
+    """`count` frequencies from `low` to `high`, evenly spaced in mels."""
+    ends = np.array([low, high]) / _LINEAR_UP_TO_HZ
+    first, last = _LINEAR_MELS * np.minimum(ends, 1) + _MELS_PER_LOG_STEP * np.log(np.maximum(ends, 1))
+    mels = np.linspace(first, last, count)
+    above = np.exp((mels - _LINEAR_MELS) / _MELS_PER_LOG_STEP)
+    return _LINEAR_UP_TO_HZ * np.where(mels < _LINEAR_MELS, mels / _LINEAR_MELS, above)
+
+
+@lru_cache(maxsize=16)
+def mel_filters(rate: int, n_fft: int, bands: int, low: float, high: float) -> Frames:
+    """Triangles of equal area, shaped (bins, bands).
+
+    Each side reaches at least one bin, so that narrow bands interpolate where librosa's come out empty.
+    """
+    corners, bin_width = mel_frequencies(bands + 2, low, high), rate / n_fft
+    widths = np.maximum(np.diff(corners), bin_width)
+    offsets = np.arange(n_fft // 2 + 1)[:, None] * bin_width - corners[1:-1]
+    triangles = np.maximum(1 - np.maximum(-offsets / widths[:-1], offsets / widths[1:]), 0)
+    filters: Frames = (triangles * 2 / (widths[:-1] + widths[1:])).astype(np.float32)
+    return filters
+
+
+def decibels(power: ArrayLike, floor: float = 1e-14) -> Frames:
+    """The default floor lies under the rounding noise of 24-bit audio in any band."""
+    levels: Frames = 10 * np.log10(np.maximum(power, floor, dtype=np.float32))
+    return levels
+
+
+@dataclass(frozen=True)
+class Mel:
+    """Mel power. A frame is the mean of `averaged` STFT frames, so that long hops skip no sound."""
+
+    rate: int
+    stft: Stft
+    bands: int
+    low: float
+    high: float
+    averaged: int = 1
+
+    @property
+    def hop(self) -> int:
+        return self.stft.hop * self.averaged
+
+    @property
+    def frame_seconds(self) -> float:
+        """Frame i is centred on i times this."""
+        return self.hop / self.rate
+
+    def frame_count(self, audio: Audio) -> int:
+        return 1 + audio.length // self.hop
+
+    def of_magnitudes(self, magnitudes: Frames) -> Frames:
+        power = np.square(magnitudes) @ mel_filters(
+            self.rate, self.stft.n_fft, self.bands, self.low, self.high
+        )
+        if self.averaged == 1:
+            return power
+        means: Frames = power.reshape(-1, self.averaged, self.bands).mean(axis=1)
+        return means
+
+    def frames(self, audio: Audio, first: int, count: int) -> Frames:
+        """`count` frames from frame `first` on, mirrored beyond either end of the recording."""
+        period = max(2 * (self.frame_count(audio) - 1), 1)
+        wanted = np.arange(first, first + count) % period
+        wanted = np.minimum(wanted, period - wanted)
+        low, high = int(wanted.min()), int(wanted.max()) + 1
+        step = max(_SAMPLES_PER_READ // max(self.hop, self.stft.bins), 1)
+        parts = [self._inside(audio, start, min(step, high - start)) for start in range(low, high, step)]
+        mirrored: Frames = np.concatenate(parts)[wanted - low]
+        return mirrored
+
+    def _inside(self, audio: Audio, first: int, count: int) -> Frames:
+        centred = first * self.averaged - self.averaged // 2
+        return self.of_magnitudes(self.stft.frames(audio, centred, count * self.averaged))
