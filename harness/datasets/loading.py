@@ -1,0 +1,47 @@
+"""From what a user types as DATA to a data set: the folder is found and its layout recognised."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from callmark.datasets import dcase, rfcx
+from callmark.datasets.folders import TRAINING, folders_called
+from callmark.datasets.model import DataSet, DetectionSet, Provenance
+from callmark.datasets.provenance import home_of, provenance_of, read_description
+from callmark.downloads.catalogue import CATALOGUE, fetched_folder
+from callmark.errors import InputError, unknown_name
+
+DEMOS = ("demo-dcase", "demo-rfcx")
+
+
+def data_folder(data: str | Path) -> Path:
+    """The folder of that path or, if there is none, of the demo or fetched set of that name."""
+    path, name = Path(data).expanduser(), str(data)
+    if path.is_dir():
+        return path.resolve()
+    if name in DEMOS:
+        from callmark.demo import demo_folder
+
+        return demo_folder(name)
+    if name in CATALOGUE:
+        return fetched_folder(name)
+    if path.exists():
+        raise InputError(f"{path} is a file. Name the folder of the data set, unpacked.")
+    raise unknown_name("folder or data set", name, [*DEMOS, *CATALOGUE])
+
+
+def load_dataset(data: str | Path, *, audio_required: bool = True) -> DataSet:
+    """Load a folder in the DCASE or the RFCx layout, a fetched set or a demo. No audio is opened."""
+    folder = data_folder(data)
+    fields = read_description(folder)
+    unnamed = Provenance(folder.name)
+    dataset: DataSet
+    if kaggle_folder := rfcx.rfcx_folder(folder):
+        fields = fields or read_description(kaggle_folder)
+        fold_seed = fields.get("fold_seed", 0)
+        dataset = rfcx.load_rfcx(kaggle_folder, unnamed, fold_seed=fold_seed, audio_required=audio_required)
+    else:
+        scored = dcase.scored_folder(folder)
+        references, audio = dcase.load_recordings(scored, audio_required=audio_required)
+        training = folders_called(TRAINING, home_of(scored), depth=1)
+        dataset = DetectionSet(unnamed, references, audio, next(iter(training), None))
+    return replace(dataset, provenance=provenance_of(dataset, folder, fields))

@@ -1,0 +1,1 @@
+"""The real data sets: what they are, and how they are fetched and checked."""

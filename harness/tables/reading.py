@@ -1,0 +1,134 @@
+"""Reads a delimited text file as people save it: any separator, a title above it, empty rows, odd case."""
+
+import csv
+import io
+from array import array
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
+from pathlib import Path
+
+import charset_normalizer
+
+from callmark.errors import InputError
+from callmark.tables.table import Table, column_key
+
+MOST_ROWS = 3_000_000
+MOST_MEGABYTES = 300
+MOST_CELLS = 20_000_000
+
+_SEPARATORS = ",\t;| "
+_HEADER_WITHIN_LINES = 50
+# Few enough that the rows of a batch are freed before the garbage collector starts to track them.
+_BATCH_ROWS = 256
+
+
+class MissingColumnsError(InputError):
+    """The file is not the kind of table that was asked for."""
+
+
+def read_table(
+    path: Path,
+    required: Sequence[str],
+    aliases: Mapping[str, Sequence[str]] | None = None,
+    without_header: Sequence[str] = (),
+) -> Table:
+    """The table under the first line that has the `required` titles.
+
+    `aliases` gives other titles for a column, best first. If there is no such line and the file starts
+    with a number, it is read as tab-separated columns called `without_header`, where those are given.
+    """
+    text = _read_text(path)
+    lines = io.StringIO(text, newline=None)
+    nearest: list[str] = []
+    try:
+        for number, line in enumerate(islice(lines, _HEADER_WITHIN_LINES), start=1):
+            for separator in _SEPARATORS:
+                header = next(_rows([line], separator), [])
+                titles = _renamed([cell.strip() for cell in header], aliases or {})
+                keys = set(map(column_key, titles))
+                found = [title for title in required if column_key(title) in keys]
+                if len(found) == len(required) and (len(titles) > 1 or separator == _SEPARATORS[-1]):
+                    return _read_body(Table(path, titles, [], [], separator), lines, header, number + 1)
+                nearest = max(nearest, found, key=len)
+        if without_header and not nearest and "\t" in text:
+            lines.seek(0)
+            return _read_body(Table(path, list(without_header), [], [], "\t"), lines, None, 1)
+    except csv.Error as error:
+        raise InputError(f"{path}: it can't be read as a table ({error}). Look for a stray quote.") from None
+    if not text.strip():
+        raise MissingColumnsError(
+            f"{path}, row 1: the file is empty. It needs the header {','.join(required)}."
+        )
+    missing = ", ".join(title for title in required if title not in nearest)
+    raise MissingColumnsError(
+        f"{path}, row 1: no header with the column(s) {missing}. Start the table with {','.join(required)}."
+    )
+
+
+def _read_text(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            too_large = path.stat().st_size > MOST_MEGABYTES * 10**6
+            content = b"" if too_large else file.read()
+    except OSError as error:
+        raise InputError(f"{path}: the file can't be read ({error.strerror}).") from None
+    if too_large or max(content.count(b"\n"), content.count(b"\r")) > MOST_ROWS + 1:
+        raise InputError(
+            f"{path}: it is past the limit of {MOST_ROWS:,} rows or {MOST_MEGABYTES} MB. Split it."
+        )
+    decoded = charset_normalizer.from_bytes(content).best()
+    if decoded is None:
+        raise InputError(f"{path}: it is not a text table. Save it as CSV in UTF-8.")
+    return str(decoded)
+
+
+def _rows(lines: Iterator[str] | list[str], separator: str, *, quoted: bool = True) -> Iterator[list[str]]:
+    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, quoting=quoting)
+
+
+def _renamed(titles: list[str], aliases: Mapping[str, Sequence[str]]) -> list[str]:
+    keys = list(map(column_key, titles))
+    for title, others in aliases.items():
+        key = next((key for key in map(column_key, [title, *others]) if key in keys), None)
+        if key is not None:
+            titles[keys.index(key)] = title
+    return titles
+
+
+def _read_body(empty: Table, lines: Iterator[str], header: list[str] | None, first_number: int) -> Table:
+    width = len(empty.titles)
+    cells: list[list[str]] = [[] for _ in range(width)]
+    numbers = array("i")
+    rows = _rows(lines, empty.separator, quoted=header is not None)
+    # Rows that are empty, or that repeat the header, give themselves away in any one column.
+    probe = next(index for index, title in enumerate(empty.titles) if title)
+    suspects = {"", header[probe] if header else ""}
+    while batch := list(islice(rows, _BATCH_ROWS)):
+        batch_numbers: Sequence[int] = range(first_number, first_number + len(batch))
+        first_number += len(batch)
+        columns = list(zip(*batch, strict=False))
+        if set(map(len, batch)) != {width} or not suspects.isdisjoint(columns[probe]):
+            tidy = dict(_tidied(empty, zip(batch_numbers, batch, strict=True), header))
+            batch_numbers, columns = list(tidy), list(zip(*tidy.values(), strict=True))
+        for column, more in zip(cells, columns, strict=False):
+            column += more
+        numbers.extend(batch_numbers)
+        if len(numbers) * width > MOST_CELLS:
+            raise InputError(f"{empty.path}: it is past the limit of {MOST_CELLS:,} cells. Split it.")
+    return Table(empty.path, empty.titles, cells, numbers, empty.separator)
+
+
+def _tidied(
+    table: Table, rows: Iterator[tuple[int, list[str]]], header: list[str] | None
+) -> Iterator[tuple[int, list[str]]]:
+    width = len(table.titles)
+    for number, row in rows:
+        if row == header or not any(map(str.strip, row)):
+            continue
+        if any(map(str.strip, row[width:])):
+            raise InputError(
+                f"{table.path}, row {number}: it has {len(row)} fields, but the header names {width}. "
+                "Name every column, and quote cells that hold the separator."
+            )
+        yield number, row[:width] + [""] * (width - len(row))
