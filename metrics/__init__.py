@@ -1,0 +1,47 @@
+"""Pure functions on arrays. The reference comes first; times are seconds and ratios run from 0 to 1."""
+
+from callmark.metrics.counts import OFFICIAL_FLOOR, Counts, Headline, headline, pool
+from callmark.metrics.events import (
+    MIN_IOU,
+    Matching,
+    event_average_precision,
+    event_counts,
+    event_pr_curve,
+    match_events,
+    official_counts,
+)
+from callmark.metrics.grid import GRID_STEP, grid_counts
+from callmark.metrics.ranking import PRCurve, average_precision, lwlrap, lwlrap_by_species, pr_curve, roc_auc
+from callmark.metrics.spans import MAX_OVERLAPPING_PAIRS, cutoff, iou, overlapping_pairs
+from callmark.metrics.thresholds import ROW_THRESHOLD, ThresholdScores, threshold_curve, threshold_scores
+
+__all__ = [
+    "GRID_STEP",
+    "MAX_OVERLAPPING_PAIRS",
+    "MIN_IOU",
+    "OFFICIAL_FLOOR",
+    "ROW_THRESHOLD",
+    "Counts",
+    "Headline",
+    "Matching",
+    "PRCurve",
+    "ThresholdScores",
+    "average_precision",
+    "cutoff",
+    "event_average_precision",
+    "event_counts",
+    "event_pr_curve",
+    "grid_counts",
+    "headline",
+    "iou",
+    "lwlrap",
+    "lwlrap_by_species",
+    "match_events",
+    "official_counts",
+    "overlapping_pairs",
+    "pool",
+    "pr_curve",
+    "roc_auc",
+    "threshold_curve",
+    "threshold_scores",
+]

@@ -1,0 +1,109 @@
+"""Scores of a ranking: PR curves, AP, ROC AUC and lwlrap. Ties are handled as scikit-learn handles them.
+
+`truth` holds booleans (or 0 and 1) and comes first; `scores` are any finite numbers, higher for present.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from callmark.metrics.counts import share
+from callmark.metrics.spans import Flags, Floats
+
+
+class PRCurve(NamedTuple):
+    """Precision and recall of what scores at or above each of the rising `thresholds`.
+
+    As in scikit-learn, both end with one more point, precision 1 at recall 0, which has no threshold.
+    """
+
+    precision: Floats
+    recall: Floats
+    thresholds: Floats
+
+    @property
+    def average_precision(self) -> float:
+        """The sum of each step in recall times the precision there, without interpolation."""
+        return float(((self.recall[:-1] - self.recall[1:]) * self.precision[:-1]).sum())
+
+
+def checked_scores(scores: ArrayLike, shape: tuple[int, ...]) -> Floats:
+    values = np.asarray(scores, dtype=np.float64)
+    if values.shape != shape:
+        raise ValueError(f"`scores` must have the shape {shape}, not {values.shape}.")
+    if not np.isfinite(values).all():
+        raise ValueError("`scores` must be finite numbers.")
+    return values
+
+
+def checked_labels(truth: ArrayLike, scores: ArrayLike, dimensions: int = 1) -> tuple[Flags, Floats]:
+    labels = np.asarray(truth)
+    if labels.ndim != dimensions or not (labels.dtype == bool or ((labels == 0) | (labels == 1)).all()):
+        raise ValueError(f"`truth` must be a {dimensions}-dimensional array of booleans, or of 0 and 1.")
+    return labels.astype(bool, copy=False), checked_scores(scores, labels.shape)
+
+
+def curve_of_outcomes(scores: Floats, is_hit: Flags, is_false: Flags, positives: int) -> PRCurve:
+    # Sorting values is several times faster than sorting indices, and only counts are needed.
+    ordered = np.sort(scores)
+    below = np.flatnonzero(np.diff(ordered, prepend=-np.inf))
+    thresholds = ordered[below]
+
+    def at_or_above(chosen: Flags) -> Floats:
+        steps = np.bincount(np.searchsorted(thresholds, np.sort(scores[chosen])), minlength=len(below))
+        return np.cumsum(steps[::-1], dtype=np.float64)[::-1]
+
+    hits = at_or_above(is_hit)
+    counted = len(scores) - below - at_or_above(~(is_hit | is_false))
+    precision, recall = hits / np.maximum(counted, 1), hits / max(positives, 1)
+    return PRCurve(np.append(precision, 1.0), np.append(recall, 0.0), thresholds)
+
+
+def pr_curve(truth: ArrayLike, scores: ArrayLike) -> PRCurve:
+    """The curve over every distinct score. Without a positive, recall is 0 throughout."""
+    labels, values = checked_labels(truth, scores)
+    return curve_of_outcomes(values, labels, ~labels, int(np.count_nonzero(labels)))
+
+
+def average_precision(truth: ArrayLike, scores: ArrayLike) -> float:
+    """The area under `pr_curve`; 0 without a positive."""
+    return pr_curve(truth, scores).average_precision
+
+
+def roc_auc(truth: ArrayLike, scores: ArrayLike) -> float:
+    """The chance that a positive outscores a negative, with ties as half. NaN unless there are both."""
+    labels, values = checked_labels(truth, scores)
+    positives, negatives = np.sort(values[labels]), np.sort(values[~labels])
+    if not len(positives) or not len(negatives):
+        return np.nan
+    beaten = np.searchsorted(negatives, positives) + np.searchsorted(negatives, positives, side="right")
+    return float(beaten.sum() / (2 * len(positives) * len(negatives)))
+
+
+def _label_precisions(labels: Flags, values: Floats) -> Floats:
+    """For each present species, the share of present ones among those scored at least as high; else 0."""
+    order = np.argsort(values, axis=1)
+    ordered, present = np.take_along_axis(values, order, 1), np.take_along_axis(labels, order, 1)
+    width = values.shape[1]
+    first_of_tie = np.maximum.accumulate((np.diff(ordered, prepend=-np.inf) > 0) * np.arange(width), axis=1)
+    present_from = np.cumsum(present[:, ::-1], axis=1)[:, ::-1]
+    earned = present * np.take_along_axis(present_from, first_of_tie, 1) / (width - first_of_tie)
+    precisions = np.empty(values.shape)
+    np.put_along_axis(precisions, order, earned, 1)
+    return precisions
+
+
+def lwlrap(truth: ArrayLike, scores: ArrayLike) -> float:
+    """Label-weighted label-ranking average precision of two recordings-by-species tables."""
+    labels, values = checked_labels(truth, scores, 2)
+    return share(float(_label_precisions(labels, values).sum()), int(np.count_nonzero(labels)))
+
+
+def lwlrap_by_species(truth: ArrayLike, scores: ArrayLike) -> Floats:
+    """Each column's lwlrap, NaN if it is never present. Weighted by presences, their mean is `lwlrap`."""
+    labels, values = checked_labels(truth, scores, 2)
+    presences = labels.sum(axis=0)
+    return np.where(
+        presences, _label_precisions(labels, values).sum(axis=0) / np.maximum(presences, 1), np.nan
+    )
