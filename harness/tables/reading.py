@@ -65,6 +65,14 @@ def read_table(
     )
 
 
+def has_columns(path: Path, titles: Sequence[str]) -> bool:
+    try:
+        read_table(path, titles)
+    except MissingColumnsError:
+        return False
+    return True
+
+
 def _read_text(path: Path) -> str:
     try:
         with path.open("rb") as file:

@@ -1,6 +1,7 @@
-"""Writes tables that people open in a spreadsheet, where text that looks like a formula would be run."""
+"""Writes tables for the terminal, and for spreadsheets, which would run text that looks like a formula."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -25,3 +26,14 @@ def spreadsheet_csv(table: pd.DataFrame) -> str:
 
 def write_csv(path: Path, table: pd.DataFrame) -> None:
     write_whole(path, spreadsheet_csv(table))
+
+
+def aligned(rows: Sequence[Sequence[str]], text_columns: int = 1) -> str:
+    """A table for the terminal, with text on the left and numbers on the right, and no control codes."""
+    shown = [[cell if cell.isprintable() else ascii(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*shown, strict=True)]
+    pads = [str.ljust if index < text_columns else str.rjust for index in range(len(widths))]
+    return "\n".join(
+        "  ".join(pad(cell, width) for pad, cell, width in zip(pads, row, widths, strict=True)).rstrip()
+        for row in shown
+    )

@@ -1,0 +1,1 @@
+"""Tables of labelled sounds from Raven, Audacity and DCASE, and tables for Raven."""
