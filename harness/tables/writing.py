@@ -3,10 +3,12 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
-
-import pandas as pd
+from typing import TYPE_CHECKING
 
 from callmark.files import write_whole
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 
@@ -16,7 +18,7 @@ def as_text(cell: object) -> object:
     return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
 
-def spreadsheet_csv(table: pd.DataFrame) -> str:
+def spreadsheet_csv(table: "pd.DataFrame") -> str:
     """The table as CSV, without its index."""
     safe = table.rename(columns=as_text)
     for title in safe.select_dtypes(exclude=["number", "bool"]):
@@ -24,7 +26,7 @@ def spreadsheet_csv(table: pd.DataFrame) -> str:
     return safe.to_csv(index=False, lineterminator="\n")
 
 
-def write_csv(path: Path, table: pd.DataFrame) -> None:
+def write_csv(path: Path, table: "pd.DataFrame") -> None:
     write_whole(path, spreadsheet_csv(table))
 
 
