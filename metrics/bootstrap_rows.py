@@ -1,0 +1,79 @@
+"""A seeded bootstrap of mean AP, the classification headline, for more recordings like these."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from callmark.metrics.intervals import RESAMPLES, Bootstrap, Spread, resample_weights
+from callmark.metrics.ranking import checked_labels
+from callmark.metrics.spans import Flags, Floats, Indices
+
+
+class _WeightedAP:
+    """One run's AP by species under any weights of the recordings, with the rows sorted only once.
+
+    Precision matters only at the scores of positives, so each row is filed under the first such step that it
+    reaches. One sparse product then gives the weight of each step in every resample.
+    """
+
+    def __init__(self, truth: Flags, scores: Floats, species: list[Indices], recordings: Indices) -> None:
+        from scipy.sparse import csr_array
+
+        steps, self._bounds = np.full(len(truth), -1), [0]
+        for rows in species:
+            levels = np.unique(-scores[rows][truth[rows]])
+            step = np.searchsorted(levels, -scores[rows])
+            steps[rows] = np.where(step < len(levels), step + self._bounds[-1], -1)
+            self._bounds.append(self._bounds[-1] + len(levels))
+        shape = self._bounds[-1], recordings.max() + 1
+        self._hits, self._rows = (
+            csr_array((np.ones(kept.sum(), np.float32), (steps[kept], recordings[kept])), shape=shape)
+            for kept in (truth, steps >= 0)
+        )
+
+    def __call__(self, weights: NDArray[np.floating]) -> Floats:
+        """Species by resamples, from recordings by resamples. NaN where a species has no positive."""
+        hits, rows = self._hits @ weights, self._rows @ weights
+        precisions = []
+        for first, stop in zip(self._bounds, self._bounds[1:], strict=False):
+            # NumPy's cumsum down the rows is several times slower than this.
+            found, fired, area = np.zeros((3, weights.shape[1]), weights.dtype)
+            for step in range(first, stop):
+                found += hits[step]
+                fired += rows[step]
+                area += hits[step] * found / np.maximum(fired, 1)
+            precisions.append(area / np.where(found > 0, found, np.nan))
+        return np.array(precisions, dtype=np.float64)
+
+
+def bootstrap_mean_ap(
+    truth: ArrayLike,
+    scores: Sequence[ArrayLike],
+    species: ArrayLike,
+    recordings: ArrayLike,
+    *,
+    resamples: int = RESAMPLES,
+    seed: int = 0,
+) -> Bootstrap:
+    """Resample whole recordings. `scores` has one array for each run; all arrays have one entry a row.
+
+    The mean is over the species that have a positive row.
+    """
+    runs = [checked_labels(truth, one) for one in scores]
+    if not runs or not runs[0][0].any() or not np.shape(species) == np.shape(recordings) == np.shape(truth):
+        raise ValueError("Mean AP needs a run, a positive row, and a species and a recording for each row.")
+    labels, names = runs[0][0], np.asarray(species)
+    rows = [np.flatnonzero(names == name) for name in np.unique(names[labels])]
+    distinct, sources = np.unique(np.asarray(recordings), return_inverse=True)
+    scorers = [_WeightedAP(labels, values, rows, sources) for _, values in runs]
+    wholes = np.array([scorer(np.ones((len(distinct), 1))) for scorer in scorers])
+
+    parts = []
+    for weights in resample_weights(len(distinct), resamples, np.random.default_rng(seed)):
+        columns = np.ascontiguousarray(weights.T, dtype=np.float32)
+        # A species that a resample lacks keeps its AP, so that the mean stays one over the same species.
+        parts.append(np.nan_to_num([scorer(columns) for scorer in scorers] - wholes).mean(axis=1))
+    shifts = np.hstack(parts)
+    freedom = max(len(np.unique(sources[labels])) - 1, 1)
+    return Bootstrap(wholes.mean(axis=(1, 2)), [Spread(shifts @ shifts.T / resamples, freedom)])
