@@ -6,11 +6,15 @@ from array import array
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import charset_normalizer
 
 from callmark.errors import InputError
 from callmark.tables.table import Table, column_key
+
+if TYPE_CHECKING:
+    from _csv import Reader
 
 MOST_ROWS = 3_000_000
 MOST_MEGABYTES = 300
@@ -87,10 +91,11 @@ def _read_text(path: Path) -> str:
     decoded = charset_normalizer.from_bytes(content).best()
     if decoded is None:
         raise InputError(f"{path}: it is not a text table. Save it as CSV in UTF-8.")
-    return str(decoded)
+    # Files that were joined end to end have a byte order mark at each seam.
+    return str(decoded).replace("\ufeff", "")
 
 
-def _rows(lines: Iterator[str] | list[str], separator: str, *, quoted: bool = True) -> Iterator[list[str]]:
+def _rows(lines: Iterator[str] | list[str], separator: str, *, quoted: bool = True) -> "Reader":
     quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, quoting=quoting)
 
@@ -112,11 +117,13 @@ def _read_body(empty: Table, lines: Iterator[str], header: list[str] | None, fir
     # Rows that are empty, or that repeat the header, give themselves away in any one column.
     probe = next(index for index, title in enumerate(empty.titles) if title)
     suspects = {"", header[probe] if header else ""}
+    lines_read = 0
     while batch := list(islice(rows, _BATCH_ROWS)):
         batch_numbers: Sequence[int] = range(first_number, first_number + len(batch))
         first_number += len(batch)
         columns = list(zip(*batch, strict=False))
-        if set(map(len, batch)) != {width} or not suspects.isdisjoint(columns[probe]):
+        spans_lines, lines_read = rows.line_num - lines_read > len(batch), rows.line_num
+        if spans_lines or set(map(len, batch)) != {width} or not suspects.isdisjoint(columns[probe]):
             tidy = dict(_tidied(empty, zip(batch_numbers, batch, strict=True), header))
             batch_numbers, columns = list(tidy), list(zip(*tidy.values(), strict=True))
         for column, more in zip(cells, columns, strict=False):
@@ -134,6 +141,9 @@ def _tidied(
     for number, row in rows:
         if row == header or not any(map(str.strip, row)):
             continue
+        later_lines = (line for cell in row for line in cell.split("\n")[1:])
+        if any(line.count(table.separator) >= width - 1 for line in later_lines):
+            raise InputError(f"{table.path}, row {number}: a stray quote takes in the next row. Remove it.")
         if any(map(str.strip, row[width:])):
             raise InputError(
                 f"{table.path}, row {number}: it has {len(row)} fields, but the header names {width}. "
