@@ -80,7 +80,7 @@ def read_row_predictions(path: str | Path, rows: pd.DataFrame) -> NDArray[np.flo
     """A score for each of a data set's rows, in their order."""
     table = read_table(Path(path), [*_ROW_TITLES, "Score"], _SCORE_ALIASES)
     recordings = _resolved_names(table, "recording_id", set(rows["recording_id"])).tolist()
-    given = _row_keys(recordings, table.text("species_id", required=True), table.spans("t_min", "t_max"))
+    given = _row_keys(recordings, table.ids("species_id"), table.spans("t_min", "t_max"))
     wanted = _row_keys(
         rows["recording_id"].tolist(), rows["species_id"].tolist(), rows[["t_min", "t_max"]].to_numpy()
     )

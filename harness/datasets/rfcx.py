@@ -42,8 +42,8 @@ def _read_boxes(path: Path, present: bool) -> pd.DataFrame:
     times, low, high = table.spans("t_min", "t_max"), table.numbers("f_min"), table.numbers("f_max")
     if (wrong := (low < 0) | (high < low)).any():
         raise table.error(wrong.argmax(), "f_min is negative or above f_max. Give the band in Hz, low first.")
-    song_types = table.text("songtype_id") if "songtype_id" in table else ["1"] * len(table)
-    ids = {title: table.text(title, required=True) for title in ("recording_id", "species_id")}
+    song_types = table.ids("songtype_id") if "songtype_id" in table else ["1"] * len(table)
+    ids = {"recording_id": table.text("recording_id", required=True), "species_id": table.ids("species_id")}
     boxes = pd.DataFrame(ids | {"songtype_id": song_types}, dtype=str)
     return boxes.assign(t_min=times[:, 0], f_min=low, t_max=times[:, 1], f_max=high, present=present)
 

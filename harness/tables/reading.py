@@ -20,6 +20,7 @@ MOST_ROWS = 3_000_000
 MOST_MEGABYTES = 300
 MOST_CELLS = 20_000_000
 
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _SEPARATORS = ",\t;| "
 _HEADER_WITHIN_LINES = 50
 # Few enough that the rows of a batch are freed before the garbage collector starts to track them.
@@ -38,11 +39,11 @@ def read_table(
 ) -> Table:
     """The table under the first line that has the `required` titles.
 
-    `aliases` gives other titles for a column, best first. If there is no such line and the file starts
-    with a number, it is read as tab-separated columns called `without_header`, where those are given.
+    `aliases` gives other titles for a column, best first. A file that has tabs but no such line is read as
+    columns called `without_header`, where those are given.
     """
-    text = _read_text(path)
-    lines = io.StringIO(text, newline=None)
+    # A StringIO would take four bytes for each character.
+    lines = io.TextIOWrapper(io.BytesIO(_read_text(path).encode()), encoding="utf-8")
     nearest: list[str] = []
     try:
         for number, line in enumerate(islice(lines, _HEADER_WITHIN_LINES), start=1):
@@ -52,14 +53,21 @@ def read_table(
                 keys = set(map(column_key, titles))
                 found = [title for title in required if column_key(title) in keys]
                 if len(found) == len(required) and (len(titles) > 1 or separator == _SEPARATORS[-1]):
-                    return _read_body(Table(path, titles, [], [], separator), lines, header, number + 1)
+                    rows = _rows(lines, separator)
+                    return _read_body(Table(path, titles, [], [], separator), rows, header, number + 1)
                 nearest = max(nearest, found, key=len)
-        if without_header and not nearest and "\t" in text:
+        lines.seek(0)
+        start = "".join(islice(lines, _HEADER_WITHIN_LINES))
+        if "\0" in start:
+            raise _not_text(path)
+        if without_header and not nearest and "\t" in start:
             lines.seek(0)
-            return _read_body(Table(path, list(without_header), [], [], "\t"), lines, None, 1)
+            # Audacity quotes nothing, so a quote in a label is only a character.
+            rows = _rows(lines, "\t", quoted=start.startswith('"'))
+            return _read_body(Table(path, list(without_header), [], [], "\t"), rows, None, 1)
     except csv.Error as error:
         raise InputError(f"{path}: it can't be read as a table ({error}). Look for a stray quote.") from None
-    if not text.strip():
+    if not start.strip():
         raise MissingColumnsError(
             f"{path}, row 1: the file is empty. It needs the header {','.join(required)}."
         )
@@ -77,6 +85,12 @@ def has_columns(path: Path, titles: Sequence[str]) -> bool:
     return True
 
 
+def _not_text(path: Path) -> InputError:
+    return InputError(
+        f"{path}: it is not a text table in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8 CSV."
+    )
+
+
 def _read_text(path: Path) -> str:
     try:
         with path.open("rb") as file:
@@ -88,9 +102,10 @@ def _read_text(path: Path) -> str:
         raise InputError(
             f"{path}: it is past the limit of {MOST_ROWS:,} rows or {MOST_MEGABYTES} MB. Split it."
         )
-    decoded = charset_normalizer.from_bytes(content).best()
+    # A table has too few words to guess a code page from: unrestricted, even UTF-8 is often misread.
+    decoded = charset_normalizer.from_bytes(content, threshold=1, cp_isolation=_ENCODINGS).best()
     if decoded is None:
-        raise InputError(f"{path}: it is not a text table. Save it as CSV in UTF-8.")
+        raise _not_text(path)
     # Files that were joined end to end have a byte order mark at each seam.
     return str(decoded).replace("\ufeff", "")
 
@@ -109,11 +124,10 @@ def _renamed(titles: list[str], aliases: Mapping[str, Sequence[str]]) -> list[st
     return titles
 
 
-def _read_body(empty: Table, lines: Iterator[str], header: list[str] | None, first_number: int) -> Table:
+def _read_body(empty: Table, rows: "Reader", header: list[str] | None, first_number: int) -> Table:
     width = len(empty.titles)
     cells: list[list[str]] = [[] for _ in range(width)]
     numbers = array("i")
-    rows = _rows(lines, empty.separator, quoted=header is not None)
     # Rows that are empty, or that repeat the header, give themselves away in any one column.
     probe = next(index for index, title in enumerate(empty.titles) if title)
     suspects = {"", header[probe] if header else ""}

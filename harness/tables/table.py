@@ -52,6 +52,11 @@ class Table:
             raise self.error(cells.index(""), f"{title} is blank. Fill it in or delete the row.")
         return cells
 
+    def ids(self, title: str) -> list[str]:
+        """A column of required text, where "9.0" is the 9 that went through a column of floats."""
+        cells = self.text(title, required=True)
+        return [cell[:-2] if cell.endswith(".0") and cell[:-2].isdecimal() else cell for cell in cells]
+
     def numbers(self, title: str, *, required: bool = True) -> NDArray[np.float64]:
         """A column of finite numbers. Blank cells are NaN unless `required`."""
         cells = self._column(title)

@@ -56,6 +56,18 @@ def test_a_bad_table_is_refused_with_its_row_and_cause(tmp_path, content, messag
         read(tmp_path, content)
 
 
+@pytest.mark.parametrize(
+    ("name", "encoding"), [("Taë Füsö-Tiçgötô", "utf-8"), ("63 ℃, 25 µm", "utf-8"), ("été à", "cp1252")]
+)
+def test_a_few_letters_among_numbers_come_out_as_written(tmp_path, name, encoding):
+    assert read(tmp_path, f"name\tstart\n{name}\t0.101385\n".encode(encoding))[0] == [name]
+
+
+def test_an_id_that_became_a_float_is_the_same_id(tmp_path):
+    table = read_table(write(tmp_path / "t.csv", "id\n9.0\n09\nv1.0\n"), ["id"])
+    assert table.ids("id") == ["9", "09", "v1.0"]
+
+
 def test_rows_keep_their_numbers_and_floats_their_last_bit_in_a_long_table(tmp_path):
     values = np.random.default_rng(0).uniform(0, 3600, 1000).tolist()
     content = "name,start\n\n" + "".join(f"a,{value!r}\n" for value in values)
