@@ -1,5 +1,6 @@
 """Mel power spectrograms, shaped (frames, bands), on Slaney's scale as librosa computes them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -7,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from callmark import Audio
-from callmark.systems.parts.spectrogram import Frames, Stft
+from callmark.systems.parts.spectrogram import Frames, Stft, reflected_samples
 
 _LINEAR_UP_TO_HZ = 1000.0
 _LINEAR_MELS = 15.0
@@ -67,26 +68,34 @@ class Mel:
     def frame_count(self, audio: Audio) -> int:
         return 1 + audio.length // self.hop
 
-    def of_magnitudes(self, magnitudes: Frames) -> Frames:
-        power = np.square(magnitudes) @ mel_filters(
-            self.rate, self.stft.n_fft, self.bands, self.low, self.high
-        )
-        if self.averaged == 1:
-            return power
+    def of_samples(self, samples: Frames) -> Frames:
+        """The frames that fit wholly inside `samples`, without padding."""
+        filters = mel_filters(self.rate, self.stft.n_fft, self.bands, self.low, self.high)
+        power = np.square(self.stft.of_samples(samples)) @ filters
         means: Frames = power.reshape(-1, self.averaged, self.bands).mean(axis=1)
         return means
 
-    def frames(self, audio: Audio, first: int, count: int) -> Frames:
-        """`count` frames from frame `first` on, mirrored beyond either end of the recording."""
+    def frames(
+        self, audio: Audio, first: int, count: int, augment: Callable[[Frames], Frames] = np.asarray
+    ) -> Frames:
+        """`count` frames from frame `first` on, mirrored beyond either end of the recording.
+
+        `augment` changes the samples as they are read.
+        """
         period = max(2 * (self.frame_count(audio) - 1), 1)
         wanted = np.arange(first, first + count) % period
         wanted = np.minimum(wanted, period - wanted)
         low, high = int(wanted.min()), int(wanted.max()) + 1
         step = max(_SAMPLES_PER_READ // max(self.hop, self.stft.bins), 1)
-        parts = [self._inside(audio, start, min(step, high - start)) for start in range(low, high, step)]
+        parts = [
+            self.of_samples(augment(self._samples(audio, start, min(step, high - start))))
+            for start in range(low, high, step)
+        ]
         mirrored: Frames = np.concatenate(parts)[wanted - low]
         return mirrored
 
-    def _inside(self, audio: Audio, first: int, count: int) -> Frames:
-        centred = first * self.averaged - self.averaged // 2
-        return self.of_magnitudes(self.stft.frames(audio, centred, count * self.averaged))
+    def _samples(self, audio: Audio, first: int, count: int) -> Frames:
+        lead = self.averaged // 2 * self.stft.hop + self.stft.n_fft // 2
+        return reflected_samples(
+            audio, first * self.hop - lead, count * self.hop - self.stft.hop + self.stft.n_fft
+        )

@@ -1,0 +1,33 @@
+"""Calling a trained Flax model many times, without the cost of `nnx.jit` on each call."""
+
+from functools import cache
+from typing import Any
+
+import jax
+import numpy as np
+from flax import nnx
+from numpy.typing import NDArray
+
+import callmark.systems.parts.training  # noqa: F401  (It turns JAX's compilation cache on.)
+
+
+@cache
+def _forward_for(graph: Any, tree: Any) -> Any:
+    return jax.jit(lambda leaves, inputs: nnx.merge(graph, jax.tree.unflatten(tree, leaves))(inputs))
+
+
+class Compiled:
+    """A model as it is now, from NumPy to NumPy. Models of one structure share a compile."""
+
+    def __init__(self, model: nnx.Module) -> None:
+        graph, state = nnx.split(model)
+        self._leaves, tree = jax.tree.flatten(state)
+        self._forward = _forward_for(graph, tree)
+
+    def __call__(self, inputs: NDArray[np.float32], batch_size: int = 1) -> NDArray[np.float32]:
+        """Batches are filled up to one size, so that there is one compile and no input affects another."""
+        outputs = []
+        for first in range(0, len(inputs), batch_size):
+            batch = inputs.take(range(first, first + batch_size), axis=0, mode="clip")
+            outputs.append(np.asarray(self._forward(self._leaves, batch)))
+        return np.concatenate(outputs)[: len(inputs)]
