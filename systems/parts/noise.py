@@ -76,6 +76,10 @@ class ReducedSpectrogram:
     def frame_seconds(self) -> float:
         return self.stft.hop / self.audio.rate
 
+    def release(self) -> None:
+        """Free the kept spectrogram. The floor stays, and later frames are computed as they are asked for."""
+        self._kept = None
+
     def frames(self, first: int, count: int) -> Frames:
         """`count` frames from frame `first` on. Beyond either end the recording is mirrored."""
         if self._kept is not None and 0 <= first <= first + count <= self.frame_count:

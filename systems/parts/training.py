@@ -11,12 +11,14 @@ from flax import nnx
 
 from callmark import cache_folder
 
-jax.config.update("jax_compilation_cache_dir", str(cache_folder("jax")))  # type: ignore[no-untyped-call]
-jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)  # type: ignore[no-untyped-call]
+jax.config.update("jax_compilation_cache_dir", str(cache_folder("jax")))
+jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)
 
 Model = TypeVar("Model", bound=nnx.Module)
 Loss = Callable[[Any, Any], jax.Array]
 """A module-level function of (model, batch). Its identity keys the compiled step."""
+
+_STEPS_IN_FLIGHT = 4
 
 
 @cache
@@ -25,38 +27,46 @@ def _optimiser(name: str) -> optax.GradientTransformation:
     return optax.scale_by_adam(nesterov={"adam": False, "nadam": True}[name])
 
 
-@partial(jax.jit, static_argnums=(0, 1, 2), donate_argnums=3)
-def _step(structure: Any, loss: Loss, optimiser: str, leaves: Any, batch: Any, rate: float) -> Any:
-    graph, tree = structure
-    parameters, rest, moments = jax.tree.unflatten(tree, leaves)
+@cache
+def _step_for(graph: Any, tree: Any, loss: Loss, optimiser: str) -> Any:
+    # A step takes a flat list and no static argument, since walking a model costs more than a small step.
+    @partial(jax.jit, donate_argnums=0)
+    def step(leaves: list[jax.Array], batch: Any, rate: float) -> Any:
+        parameters, rest, moments = jax.tree.unflatten(tree, leaves)
 
-    def loss_and_rest(parameters: Any) -> tuple[jax.Array, Any]:
-        model = nnx.merge(graph, parameters, rest, copy=True)
-        return loss(model, batch), nnx.split(model, nnx.Param, ...)[2]
+        def loss_and_rest(parameters: Any) -> tuple[jax.Array, Any]:
+            model = nnx.merge(graph, parameters, rest, copy=True)
+            return loss(model, batch), nnx.split(model, nnx.Param, ...)[2]
 
-    (value, rest), gradients = jax.value_and_grad(loss_and_rest, has_aux=True)(parameters)
-    updates, moments = _optimiser(optimiser).update(gradients, moments)
-    parameters = jax.tree.map(lambda old, update: old - rate * update, parameters, updates)
-    return jax.tree.leaves((parameters, rest, moments)), value
+        (value, rest), gradients = jax.value_and_grad(loss_and_rest, has_aux=True)(parameters)
+        updates, moments = _optimiser(optimiser).update(gradients, moments)
+        parameters = jax.tree.map(lambda old, update: old - rate * update, parameters, updates)
+        return jax.tree.leaves((parameters, rest, moments)), value
+
+    return step
 
 
 class Trainer(Generic[Model]):
     """Trains a model's `nnx.Param`s in place. Models of one structure and batch shape share a compile."""
 
     def __init__(self, model: Model, loss: Loss, optimiser: str = "adam") -> None:
-        self.model, self._loss, self._optimiser = model, loss, optimiser
+        self.model = model
         graph, parameters, rest = nnx.split(model, nnx.Param, ...)
-        self._leaves, tree = jax.tree.flatten((parameters, rest, _optimiser(optimiser).init(parameters)))
-        self._structure = graph, tree
+        # Adam starts from zeros, which JAX would compile a program for, once per shape.
+        shapes = jax.eval_shape(_optimiser(optimiser).init, parameters)
+        moments = jax.tree.map(lambda like: jax.device_put(np.zeros(like.shape, like.dtype)), shapes)
+        self._leaves, self._tree = jax.tree.flatten((parameters, rest, moments))
+        self._step = _step_for(graph, self._tree, loss, optimiser)
 
     def epoch(self, batches: Iterable[Any], learning_rate: float) -> float:
         """Take one step for each batch, and return the mean loss."""
         losses: list[jax.Array] = []
         for batch in batches:
-            self._leaves, loss = _step(
-                self._structure, self._loss, self._optimiser, self._leaves, batch, learning_rate
-            )
+            self._leaves, loss = self._step(self._leaves, batch, learning_rate)
             losses.append(loss)
-        parameters, rest, _ = jax.tree.unflatten(self._structure[1], self._leaves)
+            if len(losses) > _STEPS_IN_FLIGHT:
+                # Steps run in the background, and each one that waits holds its batch in memory.
+                losses[-1 - _STEPS_IN_FLIGHT].block_until_ready()
+        parameters, rest, _ = jax.tree.unflatten(self._tree, self._leaves)
         nnx.update(self.model, parameters, rest)
         return float(np.mean(jax.device_get(losses)))

@@ -1,0 +1,43 @@
+"""`freqcnn` on the detection track: one network, trained on the shots and the gaps between them."""
+
+import numpy as np
+from scipy.special import expit
+
+from callmark import Audio, Events, Shots
+from callmark.systems.freqcnn.features import Features, averaging_for
+from callmark.systems.freqcnn.recipe import CallModel, spectrogram_of
+from callmark.systems.freqcnn.sampling import ShotWindows
+from callmark.systems.freqcnn.system import FreqCNN
+from callmark.systems.parts.decoding import decode
+
+
+class CallFinder:
+    def __init__(self, settings: FreqCNN, shots: Shots, seed: int) -> None:
+        self._settings, self._mean_shot = settings, float(shots.durations.mean())
+        self._spectrogram = spectrogram_of(settings, shots.audio)
+        median_shot = float(np.median(shots.durations))
+        averaged = averaging_for(median_shot, settings.shot_frames, self._spectrogram.frame_seconds)
+        features = Features(self._spectrogram, settings.scaling, averaged)
+        self._model = CallModel(settings, features, float(shots.durations.min()), np.random.default_rng(seed))
+        windows = ShotWindows(
+            features, shots, self._model.window, settings.windows_per_stretch, settings.call_share
+        )
+        self._model.train(windows.epoch)
+
+    def events(self, audio: Audio, start: float) -> Events:
+        settings, spectrogram = self._settings, self._spectrogram
+        if audio is not spectrogram.audio:
+            spectrogram.release()
+            spectrogram = spectrogram_of(settings, audio)
+        features = Features(spectrogram, settings.scaling, self._model.averaged)
+        first = features.position_from(start)
+        logits = self._model.logits_from(features, first)
+        found = decode(
+            expit(logits, out=logits),
+            frame_seconds=settings.stride * features.frame_seconds,
+            first_frame_start=features.time_of(first - settings.stride / 2),
+            threshold=settings.threshold,
+            longest_gap=settings.stitch_share * self._mean_shot,
+            shortest_event=settings.shortest_share * self._mean_shot,
+        )
+        return Events(np.clip(found.times, 0, audio.duration), found.scores, found.threshold)

@@ -1,0 +1,91 @@
+"""Hertkorn's CNN, evaluated for all the overlapping windows of a strip at once. Importing it loads JAX.
+
+Arrays are (strips, frames, bins, channels). Windows that start a multiple of the pooling apart share a
+pooled layer outright. Once they lie closer than that, pooling keeps every column and the later layers
+are dilated, which leaves each window's result unchanged.
+"""
+
+from itertools import pairwise
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import nnx
+from jax import lax
+
+from callmark.systems.freqcnn.geometry import Geometry
+
+_DENSE_UNITS = (10, 10, 1)
+ACTIVATIONS = {"relu": jax.nn.relu, "elu": jax.nn.elu, "linear": lambda x: x}
+
+
+@jax.custom_vjp
+def _pooled_relu(cells: jax.Array) -> jax.Array:
+    """ReLU of the maximum over axes 2 and 4. XLA's own pooling has a very slow gradient on a CPU."""
+    best = cells[:, :, 0, :, 0]
+    for frame, row in np.ndindex(cells.shape[2], cells.shape[4]):
+        best = jnp.maximum(best, cells[:, :, frame, :, row])
+    return jnp.maximum(best, 0)
+
+
+def _pooled_relu_forward(cells: jax.Array) -> tuple[jax.Array, Any]:
+    best = _pooled_relu(cells)
+    return best, (cells, best)
+
+
+def _pooled_relu_backward(kept: Any, gradient: jax.Array) -> tuple[jax.Array]:
+    cells, best = kept
+    return (jnp.where(cells == best[:, :, None, :, None], gradient[:, :, None, :, None], 0),)
+
+
+_pooled_relu.defvjp(_pooled_relu_forward, _pooled_relu_backward)
+
+
+class Layer(nnx.Module):
+    """Keras' initial weights, drawn with NumPy because JAX compiles a generator for each new shape."""
+
+    def __init__(self, shape: tuple[int, ...], rng: np.random.Generator) -> None:
+        limit = np.sqrt(6 / (np.prod(shape[:-2]) * (shape[-2] + shape[-1])))
+        self.kernel = nnx.Param(jax.device_put(rng.uniform(-limit, limit, shape).astype(np.float32)))
+        self.bias = nnx.Param(jax.device_put(np.zeros(shape[-1], np.float32)))
+
+
+class Network(nnx.Module):
+    def __init__(self, geometry: Geometry, activation: str, rng: np.random.Generator) -> None:
+        self.geometry, self.activation = geometry, activation
+        channels = (1, *(block.channels for block in geometry.blocks))
+        self.convolutions = nnx.List([Layer((3, 3, *pair), rng) for pair in pairwise(channels)])
+        self.dense = nnx.List([Layer(pair, rng) for pair in pairwise((geometry.features, *_DENSE_UNITS))])
+
+    def features(self, strips: jax.Array, stride: int) -> jax.Array:
+        """The flattened last block, (strips, windows, features), for a window every `stride` frames.
+
+        `strips` is (strips, frames, bins) and `stride` is a power of two.
+        """
+        windows = (strips.shape[1] - self.geometry.window) // stride + 1
+        x, dilation = strips[..., None], 1
+        for block, layer in zip(self.geometry.blocks, self.convolutions, strict=True):
+            frames, bins = (2 if stride > 1 else 1), (2 if block.pools_frequency else 1)
+            x = x[:, : x.shape[1] // frames * frames, : block.bins * bins + 2]
+            x = layer.bias[...] + lax.conv_general_dilated(
+                x, layer.kernel[...], (1, 1), "VALID", None, (dilation, 1), ("NHWC", "HWIO", "NHWC")
+            )
+            x = _pooled_relu(x.reshape(len(x), -1, frames, block.bins, bins, block.channels))
+            if stride > 1:
+                stride //= 2
+            else:
+                earlier, later = x[:, :-dilation], x[:, dilation:]
+                x, dilation = jnp.where(earlier >= later, earlier, later), 2 * dilation
+        columns = [x[:, column * dilation :: stride][:, :windows] for column in range(block.frames)]
+        return jnp.stack(columns, axis=2).reshape(len(x), windows, -1)
+
+    def head(self, features: jax.Array) -> jax.Array:
+        """One logit for each window."""
+        x = features
+        for index, layer in enumerate(self.dense):
+            x = (ACTIVATIONS[self.activation](x) if index else x) @ layer.kernel[...] + layer.bias[...]
+        return x[..., 0]
+
+    def __call__(self, strips: jax.Array, stride: int) -> jax.Array:
+        return self.head(self.features(strips, stride))

@@ -1,0 +1,69 @@
+"""What both tracks do with the settings: the spectrogram, rounds of training, and sliding the window."""
+
+from collections.abc import Callable, Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from callmark import Audio
+from callmark.systems.freqcnn.features import Features
+from callmark.systems.freqcnn.geometry import Geometry, window_for
+from callmark.systems.freqcnn.sampling import TILE, Strip
+from callmark.systems.freqcnn.system import FreqCNN
+from callmark.systems.parts.noise import ReducedSpectrogram
+from callmark.systems.parts.spectrogram import Stft
+
+_SMALLEST_FFT = 32
+_VALUES_PER_STRIP = 192 * 129
+"""Longer strips share more, but their layers fall out of the CPU's cache."""
+
+
+def spectrogram_of(settings: FreqCNN, audio: Audio) -> ReducedSpectrogram:
+    n_fft = settings.n_fft
+    if settings.fft_seconds:
+        n_fft = max(int(settings.fft_seconds * audio.rate), _SMALLEST_FFT)
+    return ReducedSpectrogram(audio, Stft(n_fft, round(settings.hop_share * n_fft)))
+
+
+class CallModel:
+    """A network for one kind of call, with a window that suits `call_seconds`."""
+
+    def __init__(
+        self, settings: FreqCNN, features: Features, call_seconds: float, rng: np.random.Generator
+    ) -> None:
+        self._settings, self._rng, self.averaged = settings, rng, features.averaged
+        self.call_frames = call_seconds / features.frame_seconds
+        self.window = window_for(self.call_frames, settings.shortest_window, settings.longest_window)
+        self._model = settings.new_model(
+            Geometry(features.bins, self.window, settings.always_pool_frequency), rng
+        )
+
+    def train(self, epoch: Callable[[np.random.Generator], Iterable[Strip]]) -> None:
+        settings = self._settings
+        for _ in range(settings.most_rounds):
+            losses = [
+                self._model.epoch(epoch(self._rng), settings.learning_rate) for _ in range(settings.epochs)
+            ]
+            if losses[-1] <= settings.loss_limit:
+                return
+
+    def logits(self, features: Features, first: int, windows: int) -> NDArray[np.float32]:
+        """For windows centred on position `first` and on every `stride`-th after it."""
+        stride = self._settings.stride
+        short, long = TILE // stride, max(_VALUES_PER_STRIP // features.bins, TILE) // stride
+        logits = np.empty(windows, np.float32)
+        done = 0
+        while done < windows:
+            # Two lengths of strip keep compiles rare without padding a short stretch to a long one.
+            size = short if windows - done <= 2 * short else long
+            count = min(size, windows - done)
+            strip = features.strip(first + done * stride, count, stride, self.window)
+            padded = np.pad(strip, ((0, (size - count) * stride), (0, 0))) if count < size else strip
+            logits[done : done + count] = self._model.logits(padded, stride)[:count]
+            done += count
+        return logits
+
+    def logits_from(self, features: Features, first: int) -> NDArray[np.float32]:
+        """The same, to the end of the recording and for at least one window."""
+        end = features.position_from(features.audio.duration)
+        return self.logits(features, first, max(len(range(first, end, self._settings.stride)), 1))

@@ -1,0 +1,107 @@
+"""Which windows an epoch trains on. They come in strips, so that neighbours share their convolutions."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from callmark import Shots, Spans, spans_between
+from callmark.systems.freqcnn.features import Features
+from callmark.systems.parts.spectrogram import Frames
+
+BATCH_WINDOWS = 32
+STRIP_WINDOWS = 16
+STRIP_STRIDE = 2
+TILE = STRIP_WINDOWS * STRIP_STRIDE
+"""The positions that a strip spans. Two interleaved strips hold every window of a tile."""
+
+CALL, BACKGROUND, IGNORED = 1, 0, -1
+
+_LIKELY_CALL = 0.3
+"""Where gaps may hold calls, a frame with this much of the shots' spectrum isn't taught as background."""
+
+Positions = NDArray[np.int64]
+
+
+class Strip(NamedTuple):
+    frames: Frames
+    labels: NDArray[np.int8]
+
+
+def _inside(positions: Positions, stretches: Positions) -> NDArray[np.bool_]:
+    begun = np.searchsorted(np.sort(stretches[:, 0]), positions, side="right")
+    ended = np.searchsorted(np.sort(stretches[:, 1]), positions, side="right")
+    inside: NDArray[np.bool_] = begun > ended
+    return inside
+
+
+class ShotWindows:
+    """Windows from the shots and the gaps between them, each labelled by the position at its centre.
+
+    Teaching only the windows that lie wholly inside a call would make every event a window too short.
+    """
+
+    def __init__(
+        self, features: Features, shots: Shots, window: int, per_stretch: int, call_share: float
+    ) -> None:
+        self._features, self._window, self._call_share = features, window, call_share
+        self._tiles_per_stretch = per_stretch // TILE
+        self._calls = self._stretches(shots.calls)
+        self._calls[:, 1] = np.maximum(self._calls[:, 1], self._calls[:, 0] + 1)
+        self._gaps = self._stretches(shots.gaps)
+        trusted = shots.gaps_are_empty
+        if np.diff(self._gaps).sum() < window:
+            labelled = np.vstack([shots.calls, shots.unknown])
+            self._gaps, trusted = self._stretches(spans_between(labelled, shots.audio.duration)), False
+        self._call_spectrum = None if trusted else self._mean_call_spectrum()
+
+    def _stretches(self, spans: Spans) -> Positions:
+        positions = [self._features.position_from(time) for time in spans.ravel()]
+        return np.array(positions, np.int64).reshape(-1, 2)
+
+    def _mean_call_spectrum(self) -> NDArray[np.float32]:
+        """What the typical shot adds to the floor, scaled so that such a frame projects on it as 1."""
+        longest = self._tiles_per_stretch * TILE
+        spectra = [self._features.frames(a, min(b - a, longest)).mean(axis=0) for a, b in self._calls]
+        spectrum = np.median(spectra, axis=0)
+        spectrum -= np.median(spectrum)
+        scaled: NDArray[np.float32] = spectrum / max(float(spectrum @ spectrum), 1e-12)
+        return scaled
+
+    def _labels(self, positions: Positions) -> NDArray[np.int8]:
+        labels = np.full(positions.shape, IGNORED, np.int8)
+        labels[_inside(positions, self._gaps)] = BACKGROUND
+        labels[_inside(positions, self._calls)] = CALL
+        return labels
+
+    def _strip_starts(self, rng: np.random.Generator) -> Positions:
+        offset = int(rng.integers(TILE))
+        tiles: list[int] = []
+        for start, end in np.vstack([self._calls, self._gaps]):
+            first, last = (start + offset) // TILE, (end - 1 + offset) // TILE
+            between = max(last - first - 1, 0)
+            drawn = rng.choice(between, min(between, self._tiles_per_stretch - 2), replace=False)
+            tiles += [first, last, *(first + 1 + drawn)]
+        starts: Positions = (np.unique(tiles)[:, None] * TILE - offset + np.arange(STRIP_STRIDE)).ravel()
+        return starts
+
+    def _without_likely_calls(self, strip: Strip) -> Strip:
+        if self._call_spectrum is None:
+            return strip
+        centres = strip.frames[self._window // 2 :: STRIP_STRIDE][:STRIP_WINDOWS]
+        likeness = (centres - np.median(centres, axis=1, keepdims=True)) @ self._call_spectrum
+        doubtful = (strip.labels == BACKGROUND) & (likeness > _LIKELY_CALL)
+        return Strip(strip.frames, np.where(doubtful, np.int8(IGNORED), strip.labels))
+
+    def epoch(self, rng: np.random.Generator) -> Iterator[Strip]:
+        """A fresh draw, shuffled."""
+        starts = self._strip_starts(rng)
+        labels = self._labels(starts[:, None] + np.arange(0, TILE, STRIP_STRIDE))
+        used = np.flatnonzero((labels != IGNORED).any(axis=1))
+        with_call = rng.permutation(np.flatnonzero((labels == CALL).any(axis=1)))
+        # Whole strips are repeated, since weighting the calls' windows alone would push their edges outwards.
+        missing = (self._call_share * len(used) - len(with_call)) / (1 - self._call_share)
+        for index in rng.permutation(np.append(used, np.resize(with_call, max(round(missing), 0)))):
+            frames = self._features.strip(int(starts[index]), STRIP_WINDOWS, STRIP_STRIDE, self._window)
+            yield self._without_likely_calls(Strip(frames, labels[index]))
