@@ -62,7 +62,7 @@ def _from_dcase(table: Table, titles: list[str]) -> pd.DataFrame:
     # The column's names are unreliable, and matter only where they tell recordings apart.
     if dcase.NAME in table and len(set(table.text(dcase.NAME))) > 1:
         sounds["file"] = table.text(dcase.NAME)
-    classes = []
+    classes: list[pd.DataFrame] = []
     for title in titles:
         marks = np.array(dcase.class_marks(table, title), dtype="U3")
         labelled = sounds.assign(label="" if title == "Q" else title, certain=marks == "POS")

@@ -119,7 +119,7 @@ def read_species_table(path: Path, species: Sequence[str], only: Sequence[float]
         raise InputError(f"{path}: there is no column s{missing[0]}. Give one column for each species.")
     index = pd.Index([_SUFFIX.sub("", cell) for cell in table.text("recording_id", required=True)], dtype=str)
     if index.has_duplicates:
-        first = index.duplicated().argmax()
+        first = int(index.duplicated().argmax())
         raise table.error(first, f"the recording {index[first]!r} has an earlier row. Keep one.")
     return pd.DataFrame(columns, index=index).rename_axis(index="recording_id", columns="species_id")
 

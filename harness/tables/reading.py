@@ -102,8 +102,9 @@ def _read_text(path: Path) -> str:
         raise InputError(
             f"{path}: it is past the limit of {MOST_ROWS:,} rows or {MOST_MEGABYTES} MB. Split it."
         )
-    # A table has too few words to guess a code page from: unrestricted, even UTF-8 is often misread.
-    decoded = charset_normalizer.from_bytes(content, threshold=1, cp_isolation=_ENCODINGS).best()
+    # A table has too few words to judge a code page by: given all of them and more to judge, even UTF-8
+    # is often misread. This way the first encoding that fits every byte is taken.
+    decoded = charset_normalizer.from_bytes(content, steps=1, chunk_size=4, cp_isolation=_ENCODINGS).best()
     if decoded is None:
         raise _not_text(path)
     # Files that were joined end to end have a byte order mark at each seam.
@@ -111,8 +112,7 @@ def _read_text(path: Path) -> str:
 
 
 def _rows(lines: Iterator[str] | list[str], separator: str, *, quoted: bool = True) -> "Reader":
-    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True, quoting=quoting)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, quotechar='"' if quoted else None)
 
 
 def _renamed(titles: list[str], aliases: Mapping[str, Sequence[str]]) -> list[str]:

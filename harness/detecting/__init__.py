@@ -1,0 +1,1 @@
+"""Finding more of one's own labelled calls, in any recordings."""
