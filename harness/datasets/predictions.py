@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from difflib import get_close_matches
 from pathlib import Path
@@ -27,6 +26,8 @@ def name_resolver(names: Collection[str]) -> Callable[[str], str | None]:
     known = {unicodedata.normalize("NFC", name): name for name in names}
 
     def resolve(written: str) -> str | None:
+        if written in known:
+            return known[written]
         base = re.split(r"[/\\]", unicodedata.normalize("NFC", written))[-1]
         stem = _SUFFIX.sub("", base)
         # An apostrophe is how a table for spreadsheets keeps a name like "=a" from being a formula.
@@ -61,46 +62,38 @@ def read_event_predictions(path: str | Path, names: Collection[str]) -> pd.DataF
     return events
 
 
-def _row_keys(
-    recordings: Sequence[str], species: Sequence[str], times: NDArray[np.float64]
-) -> list[tuple[str, str, float, float, int]]:
+def _row_keys(boxes: pd.DataFrame) -> pd.DataFrame:
     """Equal boxes, which may differ in song type or label, are told apart by their order."""
-    seen: Counter[tuple[str, str, float, float]] = Counter()
-    keys = []
-    for recording, name, (start, end) in zip(
-        recordings, species, times.round(_ROW_DECIMALS).tolist(), strict=True
-    ):
-        box = (recording, name, start, end)
-        seen[box] += 1
-        keys.append((*box, seen[box]))
-    return keys
+    keys = boxes[_ROW_TITLES].round(_ROW_DECIMALS).reset_index(drop=True)
+    return keys.assign(repeat=keys.groupby(_ROW_TITLES, sort=False).cumcount())
+
+
+def _describe(keys: pd.DataFrame, index: np.integer) -> str:
+    return "species {species_id} in {recording_id} from {t_min:g} to {t_max:g} s".format_map(
+        keys.iloc[int(index)]
+    )
 
 
 def read_row_predictions(path: str | Path, rows: pd.DataFrame) -> NDArray[np.float64]:
     """A score for each of a data set's rows, in their order."""
     table = read_table(Path(path), [*_ROW_TITLES, "Score"], _SCORE_ALIASES)
-    recordings = _resolved_names(table, "recording_id", set(rows["recording_id"])).tolist()
-    given = _row_keys(recordings, table.ids("species_id"), table.spans("t_min", "t_max"))
-    wanted = _row_keys(
-        rows["recording_id"].tolist(), rows["species_id"].tolist(), rows[["t_min", "t_max"]].to_numpy()
-    )
-    positions = {key: position for position, key in enumerate(wanted)}
+    recordings = _resolved_names(table, "recording_id", rows["recording_id"].unique().tolist())
+    times = table.spans("t_min", "t_max")
+    ids = pd.DataFrame({"recording_id": recordings, "species_id": table.ids("species_id")}, dtype=str)
+    given, wanted = _row_keys(ids.assign(t_min=times[:, 0], t_max=times[:, 1])), _row_keys(rows)
+    positions = given.merge(wanted.reset_index(), how="left")["index"].to_numpy(np.float64)
+    if np.isnan(positions).any():
+        index = np.isnan(positions).argmax()
+        cause = "repeats an earlier row" if given["repeat"][int(index)] else "is not one of the labelled rows"
+        raise table.error(index, f"{_describe(given, index)} {cause}. Give one score for each labelled row.")
     scores = np.full(len(rows), np.nan)
-    for index, (key, score) in enumerate(zip(given, table.numbers("Score"), strict=True)):
-        if key not in positions:
-            cause = "repeats an earlier row" if key[-1] > 1 else "is not one of the data set's labelled rows"
-            raise table.error(index, f"{_describe(key)} {cause}. Give one score for each labelled row.")
-        scores[positions[key]] = score
+    scores[positions.astype(np.intp)] = table.numbers("Score")
     if (missing := np.isnan(scores)).any():
-        example = _describe(wanted[missing.argmax()])
+        example = _describe(wanted, missing.argmax())
         raise InputError(
             f"{path}: {missing.sum()} labelled row(s) have no score, such as {example}. Add them."
         )
     return scores
-
-
-def _describe(key: tuple[str, str, float, float, int]) -> str:
-    return f"species {key[1]} in {key[0]} from {key[2]:g} to {key[3]:g} s"
 
 
 def read_species_table(path: Path, species: Sequence[str], only: Sequence[float] = ()) -> pd.DataFrame:

@@ -36,6 +36,7 @@ def read_table(
     required: Sequence[str],
     aliases: Mapping[str, Sequence[str]] | None = None,
     without_header: Sequence[str] = (),
+    header_only: bool = False,
 ) -> Table:
     """The table under the first line that has the `required` titles.
 
@@ -53,7 +54,7 @@ def read_table(
                 keys = set(map(column_key, titles))
                 found = [title for title in required if column_key(title) in keys]
                 if len(found) == len(required) and (len(titles) > 1 or separator == _SEPARATORS[-1]):
-                    rows = _rows(lines, separator)
+                    rows = _rows([] if header_only else lines, separator)
                     return _read_body(Table(path, titles, [], [], separator), rows, header, number + 1)
                 nearest = max(nearest, found, key=len)
         lines.seek(0)
@@ -79,10 +80,15 @@ def read_table(
 
 def has_columns(path: Path, titles: Sequence[str]) -> bool:
     try:
-        read_table(path, titles)
+        read_table(path, titles, header_only=True)
     except MissingColumnsError:
         return False
     return True
+
+
+def _too_large(path: Path) -> InputError:
+    limits = f"{MOST_ROWS:,} rows, {MOST_CELLS:,} cells or {MOST_MEGABYTES} MB"
+    return InputError(f"{path}: it is past the limit of {limits}. Split it.")
 
 
 def _not_text(path: Path) -> InputError:
@@ -98,10 +104,9 @@ def _read_text(path: Path) -> str:
             content = b"" if too_large else file.read()
     except OSError as error:
         raise InputError(f"{path}: the file can't be read ({error.strerror}).") from None
-    if too_large or max(content.count(b"\n"), content.count(b"\r")) > MOST_ROWS + 1:
-        raise InputError(
-            f"{path}: it is past the limit of {MOST_ROWS:,} rows or {MOST_MEGABYTES} MB. Split it."
-        )
+    most_of = {b"\n": MOST_ROWS + 1, b"\r": MOST_ROWS + 1} | dict.fromkeys([b",", b"\t", b";"], MOST_CELLS)
+    if too_large or any(len(content) > most and content.count(mark) > most for mark, most in most_of.items()):
+        raise _too_large(path)
     # A table has too few words to judge a code page by: given all of them and more to judge, even UTF-8
     # is often misread. This way the first encoding that fits every byte is taken.
     decoded = charset_normalizer.from_bytes(content, steps=1, chunk_size=4, cp_isolation=_ENCODINGS).best()
@@ -133,6 +138,8 @@ def _read_body(empty: Table, rows: "Reader", header: list[str] | None, first_num
     suspects = {"", header[probe] if header else ""}
     lines_read = 0
     while batch := list(islice(rows, _BATCH_ROWS)):
+        if (len(numbers) + len(batch)) * width > MOST_CELLS:
+            raise _too_large(empty.path)
         batch_numbers: Sequence[int] = range(first_number, first_number + len(batch))
         first_number += len(batch)
         columns = list(zip(*batch, strict=False))
@@ -143,8 +150,6 @@ def _read_body(empty: Table, rows: "Reader", header: list[str] | None, first_num
         for column, more in zip(cells, columns, strict=False):
             column += more
         numbers.extend(batch_numbers)
-        if len(numbers) * width > MOST_CELLS:
-            raise InputError(f"{empty.path}: it is past the limit of {MOST_CELLS:,} cells. Split it.")
     return Table(empty.path, empty.titles, cells, numbers, empty.separator)
 
 

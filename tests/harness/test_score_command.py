@@ -122,7 +122,8 @@ def test_row_predictions_are_scored_by_species_in_any_order(tmp_path, row_lines)
 
 def test_a_missing_repeated_or_foreign_row_is_refused(tmp_path, row_lines):
     faults = {
-        "have no score": row_lines[:-1],
+        "1 labelled row.* no score, such as species": row_lines[:-1],
+        "20 labelled row": row_lines[:1],
         "row 22: .* repeats": [*row_lines, row_lines[1]],
         "row 22: .* is not one of": [*row_lines, "00e1,2,1,7,100,8,900,0.5"],
     }
