@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 import pandas as pd
 
 from callmark.annotations.raven import write_raven
-from callmark.files import file_digest, whole_file
+from callmark.files import digest_of, file_digest, whole_file, write_whole
 from callmark.tables.writing import write_csv
 
 SUMMARY_FILE = "detections.csv"
@@ -40,6 +40,11 @@ class OutputFolder:
 
     def write_summary(self, detections: pd.DataFrame) -> None:
         self._replace(self.folder / SUMMARY_FILE, lambda draft: write_csv(draft, detections))
+
+    def write_log(self, text: str) -> Path:
+        path = self.work / "logs" / f"{digest_of(text)[:8]}.txt"
+        write_whole(path, text)
+        return path
 
     def _replace(self, path: Path, write: Callable[[Path], None]) -> None:
         self._set_aside_if_edited(path)

@@ -142,6 +142,8 @@ def detect(
     ):
         if outcome.error:
             skipped[name] = outcome.error.removeprefix(f"{paths[name].name}: ")
+            if outcome.log:
+                skipped[name] += f" (see {output.write_log(outcome.log)})"
             _log.warning("Skipped %s: %s", name, skipped[name])
             continue
         events = actions.events_of(outcome.arrays)

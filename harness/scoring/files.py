@@ -10,7 +10,7 @@ from callmark.datasets.predictions import read_event_predictions, read_row_predi
 from callmark.errors import InputError, unknown_name
 from callmark.scoring.classification import RowScores, SubmissionScores, score_rows, score_submission
 from callmark.scoring.detection import EventScores, score_events
-from callmark.tables.reading import has_columns
+from callmark.tables.reading import has_columns, read_table
 
 Scores = EventScores | RowScores | SubmissionScores
 
@@ -57,7 +57,7 @@ def _score_classification(path: Path, place: Path, subsets: Collection[str], thr
     species: list[str] = []
     if place.is_dir():
         rows = rfcx.load_rows(place)
-        if has_columns(path, ["recording_id", "species_id"]):
+        if "species_id" in read_table(path, ["recording_id"], header_only=True):
             return score_rows(rows, read_row_predictions(path, rows), threshold)
         place, species = place / rfcx.TRUTH_FILE, rfcx.species_order(rows["species_id"])
         if not place.is_file():

@@ -129,6 +129,7 @@ def test_a_detector_that_cannot_learn_fails_once_and_writes_nothing(here):
     write(here / "loud.py", (here / "loud.py").read_text().replace('empty}")', 'empty}"); 1 / 0'))
     result = search()
     assert "No recording could be searched. a/x.wav: ZeroDivisionError" in result.stderr
+    assert "loud.py" in (here / result.stderr.rpartition("(see ")[2].rstrip(")\n")).read_text()
     assert diary(here) == ["learn 1 False"] and not (here / "detections" / "detections.csv").exists()
 
 
