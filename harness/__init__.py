@@ -7,16 +7,28 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from callmark.annotations.reading import read_annotations as read_annotations
     from callmark.audio import Audio as Audio
+    from callmark.authoring.checking import check as check
+    from callmark.authoring.starting import new as new
+    from callmark.benchmark import Benchmark as Benchmark
+    from callmark.benchmark import run as run
     from callmark.contract import Classifier as Classifier
     from callmark.contract import Detector as Detector
     from callmark.contract import System as System
+    from callmark.datasets.loading import load_dataset as load_dataset
     from callmark.errors import InputError as InputError
     from callmark.errors import NotRunError as NotRunError
     from callmark.files import cache_folder as cache_folder
     from callmark.files import digest_of as digest_of
     from callmark.files import file_digest as file_digest
     from callmark.files import whole_file as whole_file
+    from callmark.registry import list_systems as list_systems
+    from callmark.reports.table import leaderboard as leaderboard
+    from callmark.reports.writing import report as report
+    from callmark.results.reading import open_results as open_results
+    from callmark.scoring.files import score as score
+    from callmark.submitting import add as add
     from callmark.tasks import Events as Events
     from callmark.tasks import LabelledRow as LabelledRow
     from callmark.tasks import Row as Row
@@ -27,22 +39,24 @@ if TYPE_CHECKING:
     from callmark.tasks import spans_between as spans_between
 
 _NAMES_BY_MODULE = {
-    "audio": ["Audio"],
-    "contract": ["Classifier", "Detector", "System"],
-    "errors": ["InputError", "NotRunError"],
-    "files": ["cache_folder", "digest_of", "file_digest", "whole_file"],
-    "tasks": [
-        "Events",
-        "LabelledRow",
-        "Row",
-        "Shots",
-        "Spans",
-        "TrainingRecording",
-        "Weights",
-        "spans_between",
-    ],
+    "annotations.reading": "read_annotations",
+    "audio": "Audio",
+    "authoring.checking": "check",
+    "authoring.starting": "new",
+    "benchmark": "Benchmark run",
+    "contract": "Classifier Detector System",
+    "datasets.loading": "load_dataset",
+    "errors": "InputError NotRunError",
+    "files": "cache_folder digest_of file_digest whole_file",
+    "registry": "list_systems",
+    "reports.table": "leaderboard",
+    "reports.writing": "report",
+    "results.reading": "open_results",
+    "scoring.files": "score",
+    "submitting": "add",
+    "tasks": "Events LabelledRow Row Shots Spans TrainingRecording Weights spans_between",
 }
-_MODULE_BY_NAME = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}
+_MODULE_BY_NAME = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
 __all__ = sorted(_MODULE_BY_NAME)
 
 if not TYPE_CHECKING:

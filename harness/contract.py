@@ -1,7 +1,7 @@
 """The system contract: subclass `Detector`, `Classifier` or both."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -80,8 +80,17 @@ class Classifier(System, ABC):
 
     def score_recording(self, audio: Audio, species: Sequence[str]) -> ArrayLike:
         """One score for each species in a whole recording: by default its best over sliding anchors."""
-        count = max(round(audio.duration / self.slide_seconds), 1)
-        anchors = (np.arange(count) + 0.5) * audio.duration / count
-        scores = self.score([Row(audio, name, float(anchor)) for anchor in anchors for name in species])
-        best: NDArray[np.float64] = np.asarray(scores, dtype=np.float64).reshape(count, -1).max(axis=0)
+        scores = np.asarray(self.score(sliding_rows(audio, species, self.slide_seconds)), dtype=np.float64)
+        best: NDArray[np.float64] = scores.reshape(-1, len(species)).max(axis=0)
         return best
+
+    def score_recordings(self, recordings: Sequence[Audio], species: Sequence[str]) -> Iterable[ArrayLike]:
+        """`score_recording` for each in turn. Override it where taking them together is cheaper."""
+        return (self.score_recording(audio, species) for audio in recordings)
+
+
+def sliding_rows(audio: Audio, species: Sequence[str], step: float) -> list[Row]:
+    """A row for each species at evenly spaced anchors, about `step` seconds apart."""
+    count = max(round(audio.duration / step), 1)
+    anchors = (np.arange(count) + 0.5) * audio.duration / count
+    return [Row(audio, name, float(anchor)) for anchor in anchors for name in species]

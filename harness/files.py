@@ -52,3 +52,11 @@ def safe_name(text: str) -> str:
     """A readable file name for any text. It holds no path, and a hash keeps altered names apart."""
     plain = re.sub(r"[^\w.+-]+", "-", text).strip(".-")[:LONGEST_NAME]
     return plain if plain == text and plain else f"{plain or 'unnamed'}-{digest_of(text)[:6]}"
+
+
+def content_digest(path: Path) -> str:
+    """The hash of a file or of all the files in a folder; empty if there is nothing there."""
+    if path.is_dir():
+        files = sorted(file for file in path.rglob("*") if file.is_file())
+        return digest_of([(file.relative_to(path).as_posix(), file_digest(file)) for file in files])
+    return file_digest(path) if path.is_file() else ""

@@ -17,3 +17,9 @@ def real_data():
     if not os.environ.get("CALLMARK_TEST_DATA"):
         pytest.skip("CALLMARK_TEST_DATA does not name the folder of real data")
     return Path(os.environ["CALLMARK_TEST_DATA"]).resolve()
+
+
+@pytest.fixture
+def without_reports(monkeypatch):
+    """Drawing leaderboards takes longer than the tiny runs of tests that aren't about them."""
+    monkeypatch.setattr("callmark.benchmark.report", lambda results: [])

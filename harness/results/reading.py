@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -16,9 +17,9 @@ _TEXT_COLUMNS = ("Audiofilename", "Subset", "Recording", "Q", "recording_id", "s
 
 def _stored_table(path: Path) -> pd.DataFrame:
     try:
-        columns = pd.read_csv(path, nrows=0).columns
-        types: dict[str, type] = {name: str if name in _TEXT_COLUMNS else float for name in columns}
-        table = pd.read_csv(path, dtype=types, na_filter=False, float_precision="round_trip")  # type: ignore[arg-type]
+        # Only Python's own parser gives back each number to the last bit in every version of pandas.
+        cells = pd.read_csv(path, dtype=object, na_filter=False)
+        table = cells.astype({name: str if name in _TEXT_COLUMNS else float for name in cells.columns})
     except ValueError as error:
         raise InputError(f"{path} is damaged ({error}). Run it again or remove its folder.") from None
     return table.astype({name: kind for name, kind in (("fold", int), ("present", bool)) if name in table})
@@ -67,10 +68,10 @@ class StoredSet:
         """Detection only."""
         table = _stored_table(self.folder / "reference.csv")
         times, is_call = table[["Starttime", "Endtime"]].to_numpy(float), (table["Q"] == "POS").to_numpy()
-        groups = table.groupby(["Subset", "Recording"]).indices
+        groups: dict[Any, Any] = table.groupby(["Subset", "Recording"]).indices
         return [
             Reference(subset, name, times[rows][is_call[rows]], times[rows][~is_call[rows]])
-            for (subset, name), rows in groups.items()  # type: ignore[misc, has-type]
+            for (subset, name), rows in groups.items()
         ]
 
     @cached_property

@@ -1,0 +1,32 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+
+.PHONY: benchmark test lint bench
+
+benchmark: $(VENV)/has-callmark
+	$(BIN)/callmark run
+
+test: $(VENV)/has-test
+	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal -q
+
+lint: $(VENV)/has-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	PATH="$(abspath $(BIN)):$$PATH" bash .ci/typecheck
+
+bench: $(VENV)/has-peers
+	$(BIN)/pytest tests/benchmarks -q --benchmark-quiet $(BENCH)
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit("callmark needs Python 3.11 or later: try make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
+	$(PYTHON) -m venv $(VENV)
+
+extras-callmark = .
+extras-test = .[cluster,kaggle,test]
+extras-lint = .[cluster,kaggle,test,lint]
+extras-peers = .[test,peers]
+
+$(VENV)/has-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '$(extras-$*)'
+	touch $@

@@ -1,0 +1,1 @@
+"""Help for people who write a system: a starter file, and a check of the contract."""

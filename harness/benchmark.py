@@ -1,0 +1,125 @@
+"""The front door: run systems on data sets, store the results and write the leaderboards."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, get_args
+
+import pandas as pd
+
+from callmark.datasets.loading import DEMOS, data_folder
+from callmark.entrants import SystemLike, choose_entrants
+from callmark.errors import InputError, unknown_name
+from callmark.planning.choosing import plan_for
+from callmark.planning.plan import Anchor, Setup
+from callmark.reports.table import leaderboard
+from callmark.reports.writing import report
+from callmark.results.locking import results_lock
+from callmark.results.reading import StoredRun, StoredSet, open_set
+from callmark.results.writing import save_dataset
+from callmark.running.isolation import Limits
+from callmark.running.schedule import complete
+from callmark.running.tally import Tally
+from callmark.running.workers import Workers
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    """What a call stored: its own `runs`, and their data `sets` with every system on them."""
+
+    sets: list[StoredSet]
+    runs: list[StoredRun]
+
+    @property
+    def failed(self) -> list[StoredRun]:
+        """The runs in which a unit failed. Running again retries just those units."""
+        return [run for run in self.runs if run.record.status == "incomplete"]
+
+    def leaderboard(self, data: str | None = None) -> pd.DataFrame:
+        """The board of the data set of that name; by default, of the first."""
+        for stored in self.sets:
+            if data in (None, stored.record.name):
+                return leaderboard(stored)
+        raise unknown_name("data set", str(data), (stored.record.name for stored in self.sets))
+
+
+def published(results: Path, runs: list[StoredRun], folders: Sequence[Path]) -> Benchmark:
+    """Write the leaderboards beside a results folder."""
+    with results_lock(results):
+        report(results)
+        sets = [open_set(folder) for folder in dict.fromkeys(folders)]
+        for stored in sets:
+            stored.systems  # noqa: B018 - read now, while no other run can be writing
+    return Benchmark(sets, runs)
+
+
+def run(
+    data: str | Path | Sequence[str | Path] = (),
+    systems: SystemLike | Sequence[SystemLike] = (),
+    *,
+    settings: Mapping[str, Any] | None = None,
+    sweep: Mapping[str, Sequence[Any]] | None = None,
+    train: str | Path | None = None,
+    seeds: int = 1,
+    jobs: int | None = None,
+    threads: int = 1,
+    timeout: float | None = None,
+    scheduler: str | None = None,
+    channel: int = 1,
+    anchor: Anchor = "midpoint",
+    fresh: bool = False,
+    out: str | Path = ".",
+) -> Benchmark:
+    """Run `systems` (by default all) on `data` (by default both demos), into `out`/results and /leaderboards.
+
+    `settings` gives values, and `sweep` lists of values, to each system that has the key; `system.key`
+    addresses one. The other arguments are the options of `callmark run`. A failed unit raises nothing:
+    see `Benchmark.failed`.
+    """
+    if min(seeds, threads, channel, jobs or 1) < 1 or (timeout is not None and timeout <= 0):
+        raise InputError("seeds, jobs, threads and channel must be 1 or more, and timeout over 0.")
+    if anchor not in get_args(Anchor):
+        raise unknown_name("anchor", anchor, get_args(Anchor))
+    sources = [data] if isinstance(data, str | Path) else list(data) or list(DEMOS)
+    chosen = systems if isinstance(systems, Sequence) and not isinstance(systems, str) else [systems]
+    values = {key: [value] for key, value in (settings or {}).items()} | dict(sweep or {})
+    entrants = list(
+        {(each.label, each.spec, each.digest): each for each in choose_entrants(chosen, values)}.values()
+    )
+    setup = Setup(
+        Path(out).expanduser() / "results", channel - 1, anchor, data_folder(train) if train else None
+    )
+    plans = [plan_for(source, setup) for source in sources]
+    for entrant in entrants:
+        if chosen and not any(plan.accepts(entrant.system) for plan in plans):
+            needed = "Detector" if plans[0].track == "detection" else "Classifier"
+            raise InputError(f"{entrant.spec} can't run on {sources[0]}, which needs a callmark.{needed}.")
+    plans = [plan for plan in plans if any(plan.accepts(entrant.system) for entrant in entrants)]
+    folders = {plan: save_dataset(setup.results, plan.record, plan.reference_tables) for plan in plans}
+    tallies = [
+        Tally(plan, folders[plan], entrant, seed, plan.jobs(entrant, seed))
+        for entrant in entrants
+        for plan in plans
+        if plan.accepts(entrant.system)
+        for seed in range(seeds)
+    ]
+    runs = _perform(tallies, setup, Workers(jobs, scheduler, Limits(threads, timeout)), reuse=not fresh)
+    return published(setup.results, runs, list(folders.values()))
+
+
+def _perform(tallies: list[Tally], setup: Setup, workers: Workers, reuse: bool) -> list[StoredRun]:
+    saved = {index: tally.save() for index, tally in enumerate(tallies) if not tally.jobs}
+    wanted_by = defaultdict(list)
+    for index, tally in enumerate(tallies):
+        for job in tally.jobs:
+            wanted_by[job.key].append(index)
+    jobs = [job for tally in tallies for job in tally.jobs]
+    with closing(complete(jobs, setup.store, workers, reuse)) as outcomes:
+        for job, outcome in outcomes:
+            for index in wanted_by[job.key]:
+                tallies[index].outcomes[job.name] = outcome
+                if tallies[index].is_full:
+                    saved[index] = tallies[index].save()
+    return [saved[index] for index in sorted(saved)]

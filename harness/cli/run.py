@@ -1,0 +1,68 @@
+import signal
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from callmark.cli.options import out_option, parse_sweep
+
+_COUNT = click.IntRange(min=1)
+
+
+@click.command()
+@click.argument("data", nargs=-1)
+@click.option(
+    "-s",
+    "--system",
+    "systems",
+    multiple=True,
+    metavar="SYSTEM",
+    help="name, name:preset, file.py or file.toml; repeatable. By default, every installed system.",
+)
+@click.option(
+    "--set",
+    "assignments",
+    multiple=True,
+    metavar="KEY=VALUE",
+    help="A setting for each system that has it, or for one as system.key=value. A list (2,5,10) is swept.",
+)
+@click.option("--train", metavar="DIR", help="A training set, in place of the data set's own.")
+@click.option("--seeds", type=_COUNT, default=1, metavar="N", help="Run with seeds 0 to N-1.")
+@click.option("--jobs", type=_COUNT, metavar="N", help="Worker processes. By default, one a core.")
+@click.option("--threads", type=_COUNT, default=1, metavar="N", help="Threads for each worker.")
+@click.option(
+    "--timeout",
+    type=click.FloatRange(0, min_open=True),
+    metavar="SECONDS",
+    help="Fail a unit that takes longer.",
+)
+@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
+@click.option("--channel", type=_COUNT, default=1, metavar="N", help="The audio channel, from 1.")
+@click.option(
+    "--anchor",
+    type=click.Choice(["midpoint", "paper"]),
+    default="midpoint",
+    help="RFCx: a box's midpoint, or its start plus half the data set's longest box.",
+)
+@click.option("--fresh", is_flag=True, help="Do every unit again, stored or not.")
+@out_option
+def command(
+    data: tuple[str, ...], systems: tuple[str, ...], assignments: tuple[str, ...], out: Path, **options: Any
+) -> None:
+    """Run systems on DATA, print the scores and write the leaderboards.
+
+    DATA is a folder in the DCASE or RFCx layout, or a fetched set's name. By default: both synthetic demos.
+    """
+    from callmark.benchmark import run
+    from callmark.reports.terminal import print_leaderboard
+
+    # A batch system ends a job with SIGTERM, which should stop the workers as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    benchmark = run(data, systems, sweep=parse_sweep(assignments), out=out, **options)
+    for stored in benchmark.sets:
+        print_leaderboard(stored)
+    click.echo(f"Predictions are in {out / 'results'}, and leaderboards in {out / 'leaderboards'}.", err=True)
+    if benchmark.failed:
+        click.echo("Some units failed. The same command retries just those.", err=True)
+        sys.exit(1)

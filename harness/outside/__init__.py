@@ -1,0 +1,1 @@
+"""Any outside command as a system, described by a TOML file."""

@@ -1,0 +1,157 @@
+"""The detection track: one job for each recording, which is given the labels up to the fifth shot only."""
+
+import logging
+from collections.abc import Mapping
+from functools import cached_property, partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from callmark.audio import Audio
+from callmark.contract import Detector, System
+from callmark.datasets.dcase import SHOTS, load_training
+from callmark.datasets.model import DetectionSet, Reference
+from callmark.entrants import Entrant
+from callmark.errors import InputError
+from callmark.files import digest_of
+from callmark.metrics import cutoff
+from callmark.planning.plan import Plan, Setup, Tables
+from callmark.running import actions
+from callmark.running.jobs import Arrays, Job, unit_seed
+from callmark.running.outputs import EDGE_TOLERANCE_SECONDS
+from callmark.tasks import Shots, Spans, TrainingRecording, as_spans
+
+log = logging.getLogger("callmark")
+
+
+def shots_of(reference: Reference, audio: Audio) -> Shots:
+    """Any other call that starts before the cutoff becomes unknown, so that it isn't taken for background."""
+    end = cutoff(reference.calls, SHOTS)
+    others = np.vstack([reference.unknown, reference.calls[SHOTS:]])
+    others = np.minimum(others[others[:, 0] < end], end)
+    return Shots(audio, np.minimum(reference.calls[:SHOTS], end), others[np.lexsort(others.T[::-1])])
+
+
+def event_table(events: Mapping[str, Spans]) -> pd.DataFrame:
+    times = np.vstack([as_spans([]), *events.values()])
+    names = np.repeat(
+        np.array([f"{name}.wav" for name in events], object), [len(spans) for spans in events.values()]
+    )
+    return pd.DataFrame({"Audiofilename": names, "Starttime": times[:, 0], "Endtime": times[:, 1]})
+
+
+def trains(system: System) -> bool:
+    return isinstance(system, Detector) and type(system).train is not Detector.train
+
+
+def training_recordings(folder: Path | None, setup: Setup) -> tuple[list[TrainingRecording], str]:
+    """A training folder's recordings, and the hash of its audio and labels."""
+    files = load_training(folder) if folder else []
+    surveyed = setup.survey(dict(enumerate(file.audio for file in files)))
+    recordings, contents = [], []
+    for index, file in enumerate(files):
+        if surveyed[index].problem:
+            log.warning("Left out of training: %s", surveyed[index].problem)
+            continue
+        audio = Audio.open(file.audio, setup.channel, surveyed[index].digest)
+        recordings.append(TrainingRecording(audio, file.calls, file.unknown))
+        labels = [
+            [(name, spans.tolist()) for name, spans in kind.items()] for kind in (file.calls, file.unknown)
+        ]
+        contents.append((audio.digest, labels))
+    return recordings, digest_of(contents) if contents else ""
+
+
+def training_job(entrant: Entrant, recordings: list[TrainingRecording], digest: str, seed: int) -> Job:
+    action = partial(actions.prepare_and_train, recordings=recordings, seed=unit_seed(seed, "training"))
+    return Job(digest_of(entrant.digest, digest, seed), "training", entrant.recipe, action)
+
+
+class DetectionPlan(Plan):
+    track = "detection"
+
+    def __init__(self, dataset: DetectionSet, source: str | Path, setup: Setup) -> None:
+        super().__init__(source, dataset.audio, setup)
+        self._training_folder = setup.train or dataset.training_folder
+        self._references = {reference.name: reference for reference in reversed(dataset.references)}
+        self.reference_tables = {"reference.csv": _reference_table(dataset.references)}
+        scored = any(len(reference.calls) > SHOTS for reference in dataset.references)
+        self.record = self._describe(dataset.provenance, sorted(self._references), scored=scored, shots=SHOTS)
+        for name in self.surveyed.keys() - self.problems.keys():
+            self._check_length(name)
+
+    def _check_length(self, name: str) -> None:
+        calls, seconds = self._references[name].calls, self.surveyed[name].seconds
+        late = np.flatnonzero((calls[:, 0] >= seconds) | (calls[:, 1] > seconds + EDGE_TOLERANCE_SECONDS))
+        if len(late):
+            start, end = calls[late[0]]
+            message = (
+                f"{name}: POS event {late[0] + 1}, from {start:g} to {end:g} s, passes the audio's end at "
+                f"{seconds:g} s. Check that the labels and the audio belong together."
+            )
+            if late[0] < SHOTS:
+                self.problems[name] = message
+            else:
+                log.warning("%s", message)
+
+    def accepts(self, system: System) -> bool:
+        return isinstance(system, Detector)
+
+    @cached_property
+    def _training(self) -> tuple[list[TrainingRecording], str]:
+        recordings, digest = training_recordings(self._training_folder, self.setup)
+        scored = {self._audio(name).digest: name for name in self.surveyed}
+        for recording in (recording for recording in recordings if recording.audio.digest in scored):
+            raise InputError(
+                f"The training file {recording.audio.name} is {scored[recording.audio.digest]}, which is "
+                "scored. A system must not train on the labels that it is scored on: take it out."
+            )
+        return recordings, digest
+
+    @cached_property
+    def _shots(self) -> dict[str, Shots]:
+        # The longest go first, so that no worker is left with one at the end.
+        names = sorted(
+            self.surveyed.keys() - self.problems.keys(), key=lambda name: (-self.surveyed[name].seconds, name)
+        )
+        return {name: shots_of(self._references[name], self._audio(name)) for name in names}
+
+    def training_record(self, entrant: Entrant) -> dict[str, str]:
+        if not trains(entrant.system):
+            return {}
+        return {"training_digest": self._training[1], "training_source": str(self.setup.train or "")}
+
+    def jobs(self, entrant: Entrant, seed: int) -> list[Job]:
+        first, weights = self._preparation(entrant), None
+        if trains(entrant.system):
+            first = training_job(entrant, *self._training, seed)
+            weights = self.setup.store.path(first.key)
+        jobs = []
+        for name, shots in self._shots.items():
+            task = name, shots.audio.digest, shots.calls.tolist(), shots.unknown.tolist()
+            action = partial(
+                actions.learn_and_detect, shots=shots, weights=weights, seed=unit_seed(seed, name)
+            )
+            key = digest_of(entrant.digest, seed, first and first.key, task)
+            jobs.append(Job(key, name, entrant.recipe, action, first))
+        return jobs
+
+    def tables(self, finished: Mapping[str, Arrays]) -> Tables:
+        events = {name: actions.events_of(finished[name]) for name in sorted(finished)}
+        tables = {"predictions.csv": event_table({name: found.predicted for name, found in events.items()})}
+        scores = [found.scores for found in events.values() if found.scores is not None]
+        if len(scores) == len(events) and any(each.size for each in scores):
+            candidates = event_table({name: found.times for name, found in events.items()})
+            tables["candidates.csv"] = candidates.assign(Score=np.concatenate(scores))
+        return tables
+
+
+def _reference_table(references: list[Reference]) -> pd.DataFrame:
+    rows = [
+        (reference.subset, reference.name, start, end, mark)
+        for reference in sorted(references, key=lambda reference: (reference.subset, reference.name))
+        for mark, spans in (("POS", reference.calls), ("UNK", reference.unknown))
+        for start, end in spans.tolist()
+    ]
+    return pd.DataFrame(rows, columns=["Subset", "Recording", "Starttime", "Endtime", "Q"])

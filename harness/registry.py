@@ -1,0 +1,136 @@
+"""Finds system classes: by entry point, in a Python file, or described by a TOML file."""
+
+import inspect
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
+from types import ModuleType
+
+from callmark.contract import Classifier, Detector, System
+from callmark.errors import InputError, unknown_name
+
+ENTRY_POINT_GROUP = "callmark.systems"
+
+
+@dataclass(frozen=True)
+class Registered:
+    """An installed system, or the reason why it failed to import."""
+
+    name: str
+    system: type[System] | None
+    problem: str = ""
+
+
+def _entry_points() -> dict[str, list[EntryPoint]]:
+    by_name: dict[str, list[EntryPoint]] = {}
+    for point in sorted(set(entry_points(group=ENTRY_POINT_GROUP)), key=lambda point: point.name):
+        by_name.setdefault(point.name, []).append(point)
+    return by_name
+
+
+def list_systems() -> list[Registered]:
+    """Every installed system. One that fails to import is listed with its problem."""
+    listed = []
+    for name, points in _entry_points().items():
+        try:
+            listed.append(Registered(name, _load_entry_point(name, points)))
+        except InputError as error:
+            listed.append(Registered(name, None, str(error)))
+    return listed
+
+
+def is_file_name(source: str) -> bool:
+    return source.lower().endswith((".py", ".toml"))
+
+
+def load_class(source: str) -> type[System]:
+    """The class behind an installed system's name, a `file.py` or a `file.toml`."""
+    if not is_file_name(source):
+        points = _entry_points()
+        if source in points:
+            return _load_entry_point(source, points[source])
+        files = [name for name in (f"{source}.py", f"{source}.toml") if Path(name).is_file()]
+        raise unknown_name("system", source, [*points, *files])
+    path = Path(source)
+    if not path.is_file():
+        raise unknown_name("system file", source, map(str, path.parent.glob(f"*{path.suffix}")))
+    if path.suffix.lower() == ".toml":
+        from callmark.outside.description import outside_class
+
+        return outside_class(path)
+    return _load_python_file(path)
+
+
+def checked_class(candidate: object, source: str) -> type[System]:
+    if not (isinstance(candidate, type) and issubclass(candidate, Detector | Classifier)):
+        raise InputError(f"{source} is not a subclass of callmark.Detector or callmark.Classifier.")
+    if inspect.isabstract(candidate):
+        missing = " and ".join(sorted(candidate.__abstractmethods__))
+        raise InputError(f"{source}: the class {candidate.__name__} must define {missing}.")
+    return candidate
+
+
+def _load_entry_point(name: str, points: list[EntryPoint]) -> type[System]:
+    if len(points) > 1:
+        rivals = " and ".join(sorted(point.value for point in points))
+        raise InputError(f"The name {name} is registered by both {rivals}. Rename or uninstall one.")
+    try:
+        loaded = points[0].load()
+    except (Exception, SystemExit) as error:
+        raise InputError(f"The system {name} failed to import: {error!r}") from error
+    return checked_class(loaded, points[0].value)
+
+
+@contextmanager
+def imports_beside(source: str) -> Iterator[None]:
+    """Let a system's file import its neighbours, then forget them: two systems may each have a `model.py`."""
+    if not source.lower().endswith(".py"):
+        yield
+        return
+    folder, before, wrote_bytecode = Path(source).resolve().parent, set(sys.modules), sys.dont_write_bytecode
+    sys.path.insert(0, str(folder))
+    # Bytecode is keyed by size and whole seconds, so it can hide a quick edit.
+    sys.dont_write_bytecode = True
+    try:
+        yield
+    finally:
+        sys.dont_write_bytecode = wrote_bytecode
+        sys.path.remove(str(folder))
+        sys.path_importer_cache.pop(str(folder), None)
+        for name in set(sys.modules) - before:
+            top = folder / name.partition(".")[0]
+            file = Path(getattr(sys.modules[name], "__file__", None) or "")
+            if file == top.with_suffix(".py") or file.is_relative_to(top):
+                del sys.modules[name]
+
+
+def _load_python_file(path: Path) -> type[System]:
+    # The prefix keeps a file called random.py or metrics.py from replacing the module of that name.
+    module = ModuleType(f"callmark_file_{path.stem.replace('.', '_')}")
+    module.__file__ = str(path.resolve())
+    sys.modules[module.__name__] = module
+    try:
+        exec(compile(path.read_bytes(), module.__file__, "exec", dont_inherit=True), vars(module))
+    except (Exception, SystemExit) as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [frame.lineno for frame in frames if frame.filename == module.__file__]
+        place = f"{path}, line {lines[-1]}" if lines else path
+        raise InputError(f"{place}: {type(error).__name__}: {error}") from error
+    defined = {
+        value
+        for value in vars(module).values()
+        if isinstance(value, type) and issubclass(value, System) and value.__module__ == module.__name__
+    }
+    public = {kind for kind in defined if not kind.__name__.startswith("_")} or defined
+    final = [kind for kind in public if not any(kind in other.__mro__[1:] for other in public)]
+    if len(final) != 1:
+        found = ", ".join(sorted(kind.__name__ for kind in final)) or "none"
+        raise InputError(
+            f"{path} must define one subclass of callmark.Detector or callmark.Classifier, but has: {found}. "
+            "Start the names of helper classes with an underscore."
+        )
+    return checked_class(final[0], str(path))

@@ -1,0 +1,63 @@
+"""Holds what a system returns against the contract."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from callmark.audio import Audio
+from callmark.errors import InputError
+from callmark.tasks import Events
+
+MOST_EVENTS_PER_RECORDING = 5_000_000
+# Frame-based systems end their last event on a frame's edge, which may lie just past the audio.
+EDGE_TOLERANCE_SECONDS = 0.5
+
+
+def _numbers(values: ArrayLike, method: str) -> NDArray[np.float64]:
+    try:
+        numbers = np.asarray(values, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"`{method}` must return numbers in a list or an array ({error}).") from None
+    if values is None or not np.isfinite(numbers).all():
+        raise InputError(f"`{method}` returned {'None' if values is None else 'NaN or infinity'}.")
+    return numbers
+
+
+def checked_events(returned: Events | ArrayLike, audio: Audio, start: float) -> Events:
+    """The events that end after `start`, in time order and in whole microseconds."""
+    rows = _numbers(returned.times if isinstance(returned, Events) else returned, "detect")
+    if not rows.size:
+        return Events(np.zeros((0, 2)), np.zeros(0))
+    if rows.ndim != 2 or rows.shape[1] not in (2, 3):
+        raise InputError(
+            f"`detect` must return rows of (start, end) or (start, end, score), not shape {rows.shape}."
+        )
+    if len(rows) > MOST_EVENTS_PER_RECORDING:
+        raise InputError(
+            f"`detect` returned {len(rows):,} events; the limit is {MOST_EVENTS_PER_RECORDING:,}."
+        )
+    times, scores, threshold = rows[:, :2], rows[:, 2] if rows.shape[1] == 3 else None, -np.inf
+    if isinstance(returned, Events) and returned.scores is not None:
+        scores, threshold = _numbers(returned.scores, "detect"), float(returned.threshold)
+        if scores.shape != (len(times),) or np.isnan(threshold):
+            raise InputError("`detect` must give one score for each event, and a threshold that is a number.")
+    if (backwards := times[:, 1] < times[:, 0]).any():
+        raise InputError(f"`detect` returned an event that ends before it starts: {times[backwards][0]}.")
+    outside = (times[:, 0] < -EDGE_TOLERANCE_SECONDS) | (
+        times[:, 1] > audio.duration + EDGE_TOLERANCE_SECONDS
+    )
+    if outside.any():
+        raise InputError(
+            f"`detect` returned an event outside the audio: {times[outside][0]} in {audio.duration:.3f} s. "
+            "Times are seconds from the recording's start."
+        )
+    times = times.clip(0, np.floor(audio.duration * 1e6) / 1e6).round(6)
+    order = np.lexsort((times[:, 1], times[:, 0]))
+    order = order[times[order, 1] > start]
+    return Events(times[order], None if scores is None else scores[order], threshold)
+
+
+def checked_scores(returned: ArrayLike, count: int, method: str) -> NDArray[np.float64]:
+    scores = _numbers(returned, method)
+    if scores.shape not in ((count,), (count, 1)):
+        raise InputError(f"`{method}` must return {count} scores, not shape {scores.shape}.")
+    return scores.reshape(count)

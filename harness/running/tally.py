@@ -1,0 +1,97 @@
+"""Collects the outcomes of one system's run on one data set, and stores the run once all are in."""
+
+import logging
+import platform
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+
+from callmark.entrants import Entrant, as_json
+from callmark.files import safe_name
+from callmark.planning.plan import Plan
+from callmark.results.reading import StoredRun
+from callmark.results.records import Failure, RunRecord
+from callmark.results.writing import save_run
+from callmark.running.jobs import Job, Outcome
+
+log = logging.getLogger("callmark")
+
+_FAILURES_SHOWN = 5
+
+
+@cache
+def harness_versions() -> dict[str, str]:
+    return {"python": platform.python_version()} | {
+        name: version(name) for name in ("callmark", "numpy", "soundfile")
+    }
+
+
+@dataclass
+class Tally:
+    plan: Plan
+    folder: Path
+    entrant: Entrant
+    seed: int
+    jobs: list[Job]
+    outcomes: dict[str, Outcome] = field(default_factory=dict)
+
+    @property
+    def is_full(self) -> bool:
+        return len(self.outcomes) == len(self.jobs)
+
+    def save(self) -> StoredRun:
+        outcomes, self.outcomes = self.outcomes, {}
+        finished = {name: outcomes[name] for name in sorted(outcomes) if not outcomes[name].error}
+        reasons = [outcome.error for outcome in outcomes.values() if outcome.not_run]
+        is_not_run = bool(reasons) and len(reasons) == len(outcomes)
+        failed = {name: Outcome(error=problem) for name, problem in self.plan.problems.items()}
+        failed = {} if is_not_run else failed | {name: each for name, each in outcomes.items() if each.error}
+        failures = [
+            Failure(unit=name, error=failed[name].error, log=f"logs/{safe_name(name)}.log")
+            for name in sorted(failed)
+        ]
+        first = self.jobs[0].needs if self.jobs else None
+        training = first and self.plan.setup.store.load(first.key)
+        costs = [*finished.values(), *([training] if training and training.arrays else [])]
+        system = self.entrant.system
+        record = RunRecord(
+            label=self.entrant.label,
+            system=self.entrant.spec,
+            overrides=as_json(self.entrant.overrides),
+            settings=as_json(system.settings),
+            seed=self.seed,
+            status="not run" if is_not_run else "incomplete" if failures else "complete",
+            reason=min(reasons) if is_not_run else "",
+            failures=failures,
+            outside_data=system.outside_data,
+            ensemble=system.ensemble,
+            data_digest=self.plan.record.digest,
+            code_digest=self.entrant.digest,
+            libraries={**harness_versions(), **self.entrant.libraries},
+            device=", ".join(sorted({cost.device for cost in costs})),
+            finished=datetime.now(UTC),
+            seconds=sum(outcome.seconds for outcome in finished.values()),
+            training_seconds=sum(cost.seconds for cost in costs[len(finished) :]),
+            peak_memory_bytes=max((cost.peak_memory_bytes for cost in costs), default=0),
+        ).model_copy(update=self.plan.training_record(self.entrant))
+        tables = self.plan.tables({name: outcome.arrays for name, outcome in finished.items()})
+        logs = {
+            failure.log: f"{failed[failure.unit].log}\n{failure.error}\n".lstrip() for failure in failures
+        }
+        run = save_run(self.folder, record, tables, logs)
+        self._tell(run)
+        return run
+
+    def _tell(self, run: StoredRun) -> None:
+        who = f"{run.record.label} on {self.plan.record.name}"
+        if run.record.reason:
+            log.warning("%s was not run: %s", who, run.record.reason)
+        for failure in run.record.failures[:_FAILURES_SHOWN]:
+            cause = failure.error.splitlines()[0]
+            log.warning("%s failed on %s: %s (log: %s)", who, failure.unit, cause, run.folder / failure.log)
+        if len(run.record.failures) > _FAILURES_SHOWN:
+            log.warning(
+                "%s failed on %d units in all: see %s", who, len(run.record.failures), run.folder / "logs"
+            )

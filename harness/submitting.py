@@ -1,0 +1,57 @@
+"""Puts predictions made elsewhere on a leaderboard."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+
+from callmark.benchmark import Benchmark, published
+from callmark.datasets.predictions import read_event_predictions, read_row_predictions
+from callmark.errors import InputError
+from callmark.files import file_digest
+from callmark.planning.choosing import plan_for
+from callmark.planning.classification import row_table
+from callmark.planning.plan import Plan, Setup, Tables
+from callmark.results.records import RunRecord
+from callmark.results.writing import save_dataset, save_run
+
+
+def add(
+    predictions: str | Path,
+    data: str | Path,
+    name: str,
+    *,
+    outside_data: str = "",
+    ensemble: bool = False,
+    out: str | Path = ".",
+) -> Benchmark:
+    """Store a file of events or of row scores as a row marked "submitted", in place of any of that name."""
+    if not name.strip():
+        raise InputError("Give the submission a name.")
+    setup = Setup(Path(out).expanduser() / "results")
+    plan = plan_for(data, setup, audio_required=False)
+    tables = _tables(Path(predictions), plan)
+    record = RunRecord(
+        label=name.strip(),
+        system=name.strip(),
+        seed=0,
+        status="complete",
+        submitted=True,
+        outside_data=outside_data,
+        ensemble=ensemble,
+        data_digest=plan.record.digest,
+        code_digest=file_digest(Path(predictions)),
+        finished=datetime.now(UTC),
+    )
+    folder = save_dataset(setup.results, plan.record, plan.reference_tables)
+    return published(setup.results, [save_run(folder, record, tables, {})], [folder])
+
+
+def _tables(path: Path, plan: Plan) -> Tables:
+    if plan.track == "classification":
+        rows = plan.reference_tables["rows.csv"]
+        return {"predictions.csv": row_table(rows, read_row_predictions(path, rows))}
+    events = read_event_predictions(path, plan.record.recordings).sort_values(["name", "start", "end"])
+    events["name"] = events["name"].map("{}.wav".format)
+    titles = {"name": "Audiofilename", "start": "Starttime", "end": "Endtime", "score": "Score"}
+    events = events.rename(columns=titles)
+    scored = {"candidates.csv": events} if "Score" in events else {}
+    return {"predictions.csv": events[["Audiofilename", "Starttime", "Endtime"]], **scored}
