@@ -45,6 +45,14 @@ class Geometry:
         last = self.blocks[-1]
         return last.frames * last.bins * last.channels
 
+    @property
+    def bins_read(self) -> int:
+        """Pooling drops an odd row, so the highest few bins never reach the output."""
+        bins = self.blocks[-1].bins
+        for block in reversed(self.blocks):
+            bins = bins * (2 if block.pools_frequency else 1) + 2
+        return bins
+
 
 def window_for(call_frames: float, shortest: int, longest: int) -> int:
     """The window nearest to a call's length, among those whose last block is one frame wide: 10, 22, 46, ...

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cache
-from itertools import islice
+from itertools import chain, islice, repeat
 from typing import Any
 
 import jax
@@ -14,16 +14,14 @@ from numpy.typing import NDArray
 
 from callmark.systems.freqcnn.geometry import Geometry
 from callmark.systems.freqcnn.network import Network
-from callmark.systems.freqcnn.sampling import BATCH_WINDOWS, IGNORED, STRIP_STRIDE, STRIP_WINDOWS, Strip
+from callmark.systems.freqcnn.sampling import BATCH_WINDOWS, IGNORED, STRIP_STRIDE, Strip
 from callmark.systems.parts.spectrogram import Frames
 from callmark.systems.parts.training import Trainer
 
-_STRIPS_PER_BATCH = BATCH_WINDOWS // STRIP_WINDOWS
-
 
 def _loss(network: Network, batch: Any) -> jax.Array:
-    frames, labels, dice, dropout = batch
-    features = jnp.where(dice >= 256 * dropout, network.features(frames, STRIP_STRIDE) / (1 - dropout), 0)
+    frames, labels, dropout = batch
+    features = network.features(frames, STRIP_STRIDE) * dropout
     losses = optax.sigmoid_binary_cross_entropy(network.head(features), labels.astype(jnp.float32))
     return jnp.where(labels != IGNORED, losses, 0).mean()
 
@@ -38,18 +36,19 @@ class Model:
 
     def __init__(self, geometry: Geometry, activation: str, dropout: float, rng: np.random.Generator) -> None:
         self.network = Network(geometry, activation, rng)
-        self._dropout, self._rng = dropout, rng
+        self._dropout, self._rng, self._features = dropout, rng, geometry.features
         self._trainer = Trainer(self.network, _loss, "nadam")
         self._forwards: dict[int, Any] = {}
 
     def _batches(self, strips: Iterator[Strip]) -> Iterator[Any]:
-        shape = (_STRIPS_PER_BATCH, STRIP_WINDOWS, self.network.geometry.features)
-        while group := list(islice(strips, _STRIPS_PER_BATCH)):
-            group += group[: _STRIPS_PER_BATCH - len(group)]
-            # Raw bytes from NumPy cost a fraction of JAX's generator, to compile and to run.
-            dice = self._rng.bit_generator.random_raw(np.prod(shape) // 8).view(np.uint8).reshape(shape)
+        for first in strips:
+            size = BATCH_WINDOWS // len(first.labels)
+            group = list(islice(chain([first], strips, repeat(first)), size))
             frames, labels = (np.stack(column) for column in zip(*group, strict=True))
-            yield frames, labels, dice, self._dropout
+            # Raw bytes from NumPy cost a fraction of JAX's generator, to compile and to run.
+            dice = self._rng.bit_generator.random_raw(labels.size * self._features // 8).view(np.uint8)
+            kept = dice.reshape(*labels.shape, -1) >= round(256 * self._dropout)
+            yield frames, labels, kept * np.float32(1 / (1 - self._dropout))
 
     def epoch(self, strips: Iterable[Strip], learning_rate: float) -> float:
         """Train on each strip once, and return the mean binary cross-entropy."""

@@ -64,21 +64,21 @@ class Network(nnx.Module):
         `strips` is (strips, frames, bins) and `stride` is a power of two.
         """
         windows = (strips.shape[1] - self.geometry.window) // stride + 1
-        x, dilation = strips[..., None], 1
+        x, dilation = strips[:, :, : self.geometry.bins_read, None], 1
         for block, layer in zip(self.geometry.blocks, self.convolutions, strict=True):
             frames, bins = (2 if stride > 1 else 1), (2 if block.pools_frequency else 1)
-            x = x[:, : x.shape[1] // frames * frames, : block.bins * bins + 2]
+            x = x[:, : x.shape[1] // frames * frames]
             x = layer.bias[...] + lax.conv_general_dilated(
                 x, layer.kernel[...], (1, 1), "VALID", None, (dilation, 1), ("NHWC", "HWIO", "NHWC")
             )
-            x = _pooled_relu(x.reshape(len(x), -1, frames, block.bins, bins, block.channels))
+            x = _pooled_relu(x.reshape(len(x), x.shape[1] // frames, frames, -1, bins, block.channels))
             if stride > 1:
                 stride //= 2
             else:
                 earlier, later = x[:, :-dilation], x[:, dilation:]
                 x, dilation = jnp.where(earlier >= later, earlier, later), 2 * dilation
         columns = [x[:, column * dilation :: stride][:, :windows] for column in range(block.frames)]
-        return jnp.stack(columns, axis=2).reshape(len(x), windows, -1)
+        return jnp.concatenate([column.reshape(len(x), windows, -1) for column in columns], axis=2)
 
     def head(self, features: jax.Array) -> jax.Array:
         """One logit for each window."""

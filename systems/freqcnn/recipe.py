@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from callmark import Audio
 from callmark.systems.freqcnn.features import Features
 from callmark.systems.freqcnn.geometry import Geometry, window_for
-from callmark.systems.freqcnn.sampling import TILE, Strip
+from callmark.systems.freqcnn.sampling import SHORT_TILE, Strip
 from callmark.systems.freqcnn.system import FreqCNN
 from callmark.systems.parts.noise import ReducedSpectrogram
 from callmark.systems.parts.spectrogram import Stft
@@ -50,7 +50,7 @@ class CallModel:
     def logits(self, features: Features, first: int, windows: int) -> NDArray[np.float32]:
         """For windows centred on position `first` and on every `stride`-th after it."""
         stride = self._settings.stride
-        short, long = TILE // stride, max(_VALUES_PER_STRIP // features.bins, TILE) // stride
+        short, long = SHORT_TILE // stride, max(_VALUES_PER_STRIP // features.bins, SHORT_TILE) // stride
         logits = np.empty(windows, np.float32)
         done = 0
         while done < windows:

@@ -11,10 +11,9 @@ from callmark.systems.freqcnn.features import Features
 from callmark.systems.parts.spectrogram import Frames
 
 BATCH_WINDOWS = 32
-STRIP_WINDOWS = 16
 STRIP_STRIDE = 2
-TILE = STRIP_WINDOWS * STRIP_STRIDE
-"""The positions that a strip spans. Two interleaved strips hold every window of a tile."""
+SHORT_TILE = 32
+"""The positions that a strip of half a batch spans. Two interleaved strips hold every window of a tile."""
 
 CALL, BACKGROUND, IGNORED = 1, 0, -1
 
@@ -46,7 +45,9 @@ class ShotWindows:
         self, features: Features, shots: Shots, window: int, per_stretch: int, call_share: float
     ) -> None:
         self._features, self._window, self._call_share = features, window, call_share
-        self._tiles_per_stretch = per_stretch // TILE
+        # Long windows overlap so much that a whole batch in one strip costs a quarter less than in two.
+        self._tile = SHORT_TILE if window < SHORT_TILE else 2 * SHORT_TILE
+        self._per_stretch = per_stretch
         self._calls = self._stretches(shots.calls)
         self._calls[:, 1] = np.maximum(self._calls[:, 1], self._calls[:, 0] + 1)
         self._gaps = self._stretches(shots.gaps)
@@ -62,8 +63,9 @@ class ShotWindows:
 
     def _mean_call_spectrum(self) -> NDArray[np.float32]:
         """What the typical shot adds to the floor, scaled so that such a frame projects on it as 1."""
-        longest = self._tiles_per_stretch * TILE
-        spectra = [self._features.frames(a, min(b - a, longest)).mean(axis=0) for a, b in self._calls]
+        spectra = [
+            self._features.frames(a, min(b - a, self._per_stretch)).mean(axis=0) for a, b in self._calls
+        ]
         spectrum = np.median(spectra, axis=0)
         spectrum -= np.median(spectrum)
         scaled: NDArray[np.float32] = spectrum / max(float(spectrum @ spectrum), 1e-12)
@@ -76,20 +78,22 @@ class ShotWindows:
         return labels
 
     def _strip_starts(self, rng: np.random.Generator) -> Positions:
-        offset = int(rng.integers(TILE))
+        offset = int(rng.integers(self._tile))
         tiles: list[int] = []
         for start, end in np.vstack([self._calls, self._gaps]):
-            first, last = (start + offset) // TILE, (end - 1 + offset) // TILE
+            first, last = (start + offset) // self._tile, (end - 1 + offset) // self._tile
             between = max(last - first - 1, 0)
-            drawn = rng.choice(between, min(between, self._tiles_per_stretch - 2), replace=False)
+            drawn = rng.choice(between, min(between, self._per_stretch // self._tile - 2), replace=False)
             tiles += [first, last, *(first + 1 + drawn)]
-        starts: Positions = (np.unique(tiles)[:, None] * TILE - offset + np.arange(STRIP_STRIDE)).ravel()
+        starts: Positions = (
+            np.unique(tiles)[:, None] * self._tile - offset + np.arange(STRIP_STRIDE)
+        ).ravel()
         return starts
 
     def _without_likely_calls(self, strip: Strip) -> Strip:
         if self._call_spectrum is None:
             return strip
-        centres = strip.frames[self._window // 2 :: STRIP_STRIDE][:STRIP_WINDOWS]
+        centres = strip.frames[self._window // 2 :: STRIP_STRIDE][: len(strip.labels)]
         likeness = (centres - np.median(centres, axis=1, keepdims=True)) @ self._call_spectrum
         doubtful = (strip.labels == BACKGROUND) & (likeness > _LIKELY_CALL)
         return Strip(strip.frames, np.where(doubtful, np.int8(IGNORED), strip.labels))
@@ -97,11 +101,11 @@ class ShotWindows:
     def epoch(self, rng: np.random.Generator) -> Iterator[Strip]:
         """A fresh draw, shuffled."""
         starts = self._strip_starts(rng)
-        labels = self._labels(starts[:, None] + np.arange(0, TILE, STRIP_STRIDE))
+        labels = self._labels(starts[:, None] + np.arange(0, self._tile, STRIP_STRIDE))
         used = np.flatnonzero((labels != IGNORED).any(axis=1))
         with_call = rng.permutation(np.flatnonzero((labels == CALL).any(axis=1)))
         # Whole strips are repeated, since weighting the calls' windows alone would push their edges outwards.
         missing = (self._call_share * len(used) - len(with_call)) / (1 - self._call_share)
         for index in rng.permutation(np.append(used, np.resize(with_call, max(round(missing), 0)))):
-            frames = self._features.strip(int(starts[index]), STRIP_WINDOWS, STRIP_STRIDE, self._window)
+            frames = self._features.strip(int(starts[index]), labels.shape[1], STRIP_STRIDE, self._window)
             yield self._without_likely_calls(Strip(frames, labels[index]))

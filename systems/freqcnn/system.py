@@ -49,7 +49,7 @@ class FreqCNN(Detector, Classifier):
     row_frames: Annotated[int, Field(ge=10)] | None = 24
     shortest_window: Annotated[int, Field(ge=10)] = 10
     longest_window: Annotated[int, Field(ge=10, le=1000)] = 50
-    windows_per_stretch: Annotated[int, Field(ge=64)] = 1000
+    windows_per_stretch: Annotated[int, Field(ge=128)] = 1000
     call_share: Annotated[float, Field(ge=0, le=0.9)] = 0.25
     always_pool_frequency: bool = False
     activation: Literal["elu", "relu", "linear"] = "elu"
