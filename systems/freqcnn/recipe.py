@@ -14,6 +14,7 @@ from callmark.systems.parts.noise import ReducedSpectrogram
 from callmark.systems.parts.spectrogram import Stft
 
 _SMALLEST_FFT = 32
+_SETTLING_RATE = 0.2
 _VALUES_PER_STRIP = 192 * 129
 """Longer strips share more, but their layers fall out of the CPU's cache."""
 
@@ -40,10 +41,12 @@ class CallModel:
 
     def train(self, epoch: Callable[[np.random.Generator], Iterable[Strip]]) -> None:
         settings = self._settings
+        rates = [settings.learning_rate] * settings.epochs
+        # The windows of a strip are alike, so steps are noisy. Smaller ones let the weights settle.
+        settling = round(settings.settling_share * settings.epochs)
+        rates[settings.epochs - settling :] = [_SETTLING_RATE * settings.learning_rate] * settling
         for _ in range(settings.most_rounds):
-            losses = [
-                self._model.epoch(epoch(self._rng), settings.learning_rate) for _ in range(settings.epochs)
-            ]
+            losses = [self._model.epoch(epoch(self._rng), rate) for rate in rates]
             if losses[-1] <= settings.loss_limit:
                 return
 

@@ -32,6 +32,7 @@ class FreqCNN(Detector, Classifier):
     activation: that of the two hidden dense layers.
     dropout: the share of features dropped before the dense layers.
     learning_rate: Nadam's.
+    settling_share: the share of a round's epochs, at its end, that run at a fifth of that rate.
     epochs: the epochs in a round of training.
     loss_limit: another round follows while the last epoch's loss is above this.
     most_rounds: the cap on rounds.
@@ -55,6 +56,7 @@ class FreqCNN(Detector, Classifier):
     activation: Literal["elu", "relu", "linear"] = "elu"
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.5
     learning_rate: Annotated[float, Field(gt=0, le=0.1)] = 0.001
+    settling_share: Annotated[float, Field(ge=0, le=1)] = 0.2
     epochs: Annotated[int, Field(gt=0)] = 10
     loss_limit: Annotated[float, Field(ge=0)] = 0.1
     most_rounds: Annotated[int, Field(gt=0)] = 3
