@@ -52,7 +52,7 @@ def _from_hub(repository: str) -> Path:
         return Path(hf_hub_download(repository, "model.safetensors"))
     except Exception as error:  # The hub's errors differ with its version and its HTTP client.
         raise NotRunError(
-            f"The ImageNet weights could not be downloaded from the Hugging Face hub ({type(error).__name__}). "
+            f"The ImageNet weights could not be had from the Hugging Face hub ({type(error).__name__}). "
             f"Get model.safetensors of {repository} and pass it with --set resnet.checkpoint=FILE."
         ) from None
 

@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 
 from callmark import LabelledRow
 from callmark.systems.parts.augmentation import TECHNIQUES
+from callmark.systems.parts.species_rows import learnable_species, mel_range
 from callmark.systems.resnet.images import View, Window
 
 if TYPE_CHECKING:
     from callmark.systems.resnet import ResNet
 
-_BAND_MARGIN = 0.1
 _WINDOW_MARGIN_SECONDS = 1.0
 _WINDOW_STEP_SECONDS = 0.5
 
@@ -28,44 +28,31 @@ class TrainingSet:
     present: NDArray[np.bool_]
 
 
-def mel_range(rows: Sequence[LabelledRow]) -> tuple[float, float]:
-    nyquist = max(row.audio.rate for row in rows) / 2
-    low = (1 - _BAND_MARGIN) * min(row.f_min for row in rows)
-    high = min((1 + _BAND_MARGIN) * max(row.f_max for row in rows), nyquist)
-    return (float(low), float(high)) if 0 <= low < high else (0.0, nyquist)
-
-
 def species_window(positives: Sequence[LabelledRow]) -> float:
     """The mean call and a margin, rounded up so that species and folds share their embeddings."""
     seconds = float(np.mean([row.t_max - row.t_min for row in positives])) + _WINDOW_MARGIN_SECONDS
     return math.ceil(round(seconds / _WINDOW_STEP_SECONDS, 6)) * _WINDOW_STEP_SECONDS
 
 
-def _of_main_song_type(rows: list[LabelledRow]) -> list[LabelledRow]:
-    counts = Counter(row.song_type for row in rows if row.present)
-    main = max(sorted(counts), key=counts.__getitem__)
-    return [row for row in rows if row.song_type == main]
+def _of_main_song_types(rows: Sequence[LabelledRow]) -> list[LabelledRow]:
+    counts = Counter((row.species, row.song_type) for row in rows if row.present)
+    # Later entries win: the commonest type, and of equals the first by name.
+    main = dict(sorted(sorted(counts, reverse=True), key=counts.__getitem__))
+    return [row for row in rows if row.song_type == main.get(row.species)]
 
 
 def training_sets(
     rows: Sequence[LabelledRow], system: "ResNet", rng: np.random.Generator
 ) -> dict[str, TrainingSet]:
-    """One for each species that has a positive row, and anything to tell it from."""
-    sets = {}
-    for species in sorted({row.species for row in rows if row.present}):
-        own = [row for row in rows if row.species == species]
-        own = _of_main_song_type(own) if system.song_types == "main" else own
-        positives = [row for row in own if row.present]
-        negatives = [row for row in own if not row.present] or [row for row in rows if row.species != species]
-        if not negatives:
-            continue
+    sets, kept = {}, _of_main_song_types(rows) if system.song_types == "main" else rows
+    for species, positives, negatives in learnable_species(kept):
         copies = TECHNIQUES[system.augmentation]
         negative_copies = copies if system.augment_negatives else TECHNIQUES["none"]
         if system.negatives == "fixed":
             count = len(positives) * len(copies) // len(negative_copies)
             negatives = [negatives[index] for index in rng.permutation(len(negatives))[:count]]
         seconds = species_window(positives) if system.window == "species" else float(system.window)
-        view = View(seconds, *mel_range(own if system.band == "species" else rows))
+        view = View(seconds, *mel_range(positives if system.band == "species" else rows))
         windows = [view.around(row.audio, row.anchor, copy) for row in positives for copy in copies]
         windows += [view.around(row.audio, row.anchor, copy) for row in negatives for copy in negative_copies]
         sets[species] = TrainingSet(view, windows, np.arange(len(windows)) < len(positives) * len(copies))

@@ -1,0 +1,109 @@
+"""The default design: a front end scaled to each call, and patches labelled as call or background."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from callmark import Audio, Events, Shots, Spans, TrainingRecording, spans_between
+from callmark.systems.parts.decoding import decode
+from callmark.systems.parts.shot_labels import BACKGROUND, CALL, background_of, frame_labels, strips_over
+from callmark.systems.parts.shot_scale import band_of_calls, mel_for_calls
+from callmark.systems.protonet.episodes import Excerpt, Material
+from callmark.systems.protonet.patches import Encode, Layout, Patches
+from callmark.systems.protonet.pcen import Pcen
+from callmark.systems.protonet.prototypes import closeness, cluster_means, probability
+
+if TYPE_CHECKING:
+    from callmark.systems.protonet import ProtoNet
+
+TRAINING_LAYOUT = Layout(length=26, hop=4, count=24)
+SEARCH_LAYOUT = replace(TRAINING_LAYOUT, count=64)
+
+_FRAMES_PER_CALL = 20
+_BANDS = 48
+_SPARE_FRAMES = 32
+_MOST_CALLS_PER_CLASS = 32
+_MOST_STRIPS = 48
+
+
+def front_end(rate: int, call_seconds: float, low: float, high: float) -> Pcen:
+    """The level follows over four calls, so that a long tone is not taken for the noise floor."""
+    mel = mel_for_calls(rate, call_seconds, _FRAMES_PER_CALL, _BANDS, low, high)
+    return Pcen(mel, time_constant=4 * _FRAMES_PER_CALL, lead=128, scale=1e10, power=0.25)
+
+
+def _front_end_for(audio: Audio, calls: Spans) -> Pcen:
+    return front_end(audio.rate, float(np.median(np.diff(calls))), *band_of_calls(audio, calls))
+
+
+def _excerpts(
+    recording: TrainingRecording, name: str, chosen: Spans, rng: np.random.Generator
+) -> Iterator[Excerpt]:
+    """For one class, everything else is background, other classes' calls included."""
+    audio, calls, length = recording.audio, recording.calls[name], TRAINING_LAYOUT.frames + _SPARE_FRAMES
+    background = spans_between(np.vstack([calls, recording.unknown.get(name, calls)]), audio.duration)
+    pcen = _front_end_for(audio, calls)
+    seconds = pcen.mel.frame_seconds
+    for start, end in chosen:
+        first = int(rng.uniform(start, end) / seconds) - length // 2
+        yield Excerpt(
+            pcen.frames(audio, first, length), frame_labels(calls, background, seconds, first, length)
+        )
+
+
+def training_material(recordings: Sequence[TrainingRecording], rng: np.random.Generator) -> Material:
+    sources = defaultdict(list)
+    for recording in recordings:
+        for name, calls in recording.calls.items():
+            sources[name] += [recording] if len(calls) else []
+    classes = []
+    for name in sorted(name for name in sources if sources[name]):
+        counts = [len(recording.calls[name]) for recording in sources[name]]
+        taken = np.split(rng.permutation(sum(counts)) < _MOST_CALLS_PER_CLASS, np.cumsum(counts)[:-1])
+        pool = [
+            excerpt
+            for recording, chosen in zip(sources[name], taken, strict=True)
+            if chosen.any()
+            for excerpt in _excerpts(recording, name, recording.calls[name][chosen], rng)
+        ]
+        classes.append([pool])
+    return Material(classes, TRAINING_LAYOUT, mirrored=True)
+
+
+class CallModel:
+    """One prototype for the shots, and several for what lies between them."""
+
+    def __init__(self, system: "ProtoNet", encode: Encode, shots: Shots, rng: np.random.Generator) -> None:
+        self._threshold = system.threshold
+        self._shortest_event = system.shortest_event * float(shots.durations.min())
+        self._patches = patches = Patches(_front_end_for(shots.audio, shots.calls), SEARCH_LAYOUT, encode)
+        background, count = background_of(shots), SEARCH_LAYOUT.count
+        touched = [
+            strips_over(spans, patches.seconds, count, _MOST_STRIPS) for spans in (shots.calls, background)
+        ]
+        firsts = np.union1d(*touched).tolist()
+        embeddings = np.concatenate([patches.embeddings(shots.audio, first, count) for first in firsts])
+        labels = np.concatenate(
+            [frame_labels(shots.calls, background, patches.seconds, first, count) for first in firsts]
+        )
+        negatives = embeddings[labels == BACKGROUND]
+        if not len(negatives):
+            negatives = encode(np.zeros((1, SEARCH_LAYOUT.frames, _BANDS), np.float32))[0]
+        self._prototypes = np.vstack(
+            [
+                embeddings[labels == CALL].mean(axis=0),
+                cluster_means(negatives, system.negative_prototypes, rng),
+            ]
+        )
+
+    def detect(self, audio: Audio, start: float) -> Events:
+        seconds = self._patches.seconds
+        first = int(min(start, audio.duration) / seconds)
+        near = (closeness(block, self._prototypes) for block in self._patches.blocks(audio, first))
+        margins = np.concatenate([block[:, 0] - block[:, 1:].max(axis=1) for block in near])
+        return decode(
+            probability(margins), seconds, (first - 0.5) * seconds, self._threshold, 0, self._shortest_event
+        )
