@@ -45,7 +45,7 @@ class SpeciesMatcher:
     def __init__(self, rows: Sequence[LabelledRow]) -> None:
         boxes = sorted((row for row in rows if row.present), key=lambda row: row.audio.name)
         self._rate = mode(box.audio.rate for box in boxes) if boxes else 0
-        self._latest: tuple[Audio, ReducedSpectrogram] | None = None
+        self._latest: tuple[str, ReducedSpectrogram] | None = None
         self._bands = {
             species: _Band.around([box for box in boxes if box.species == species], self._rate)
             for species in {box.species for box in boxes}
@@ -60,8 +60,8 @@ class SpeciesMatcher:
         self._correlators = {species: Correlator(frames) for species, frames in templates.items()}
 
     def _spectrogram(self, audio: Audio) -> ReducedSpectrogram:
-        if self._latest is None or self._latest[0] is not audio:
-            self._latest = audio, spectrogram_of(audio.resampled(self._rate))
+        if self._latest is None or self._latest[0] != audio.digest:
+            self._latest = audio.digest, spectrogram_of(audio.resampled(self._rate))
         return self._latest[1]
 
     def score(self, rows: Sequence[Row]) -> NDArray[np.float64]:
