@@ -1,31 +1,55 @@
 """Synthetic audio for real annotations: a stand-in with a real set's length, density and call lengths."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 
-from callmark.audio import LONGEST_RECORDING_HOURS
+from callmark.audio import LONGEST_RECORDING_HOURS, RATE_LIMITS_HZ
+from callmark.datasets.dcase import load_references
 from callmark.datasets.model import Reference
 from callmark.demo.dcase import CREDIT, write_task, write_training_set
 from callmark.demo.soundscape import Soundscape
 from callmark.demo.writing import new_data_set, seeded
 from callmark.errors import InputError
+from callmark.tables.reading import read_table
 
 _SECONDS_AFTER_LAST_ROW = 5.0
 _TRAINING_SIZE = 4.0
+_LOWEST_RATE = 4_000
 
 
-def write_rendered_set(
-    references: Sequence[Reference], durations: Mapping[str, float], folder: Path, seed: int, rate: int
+def generate_audio(
+    annotations: str | Path,
+    folder: str | Path,
+    durations: str | Path | None = None,
+    seed: int = 0,
+    rate: int = 44_100,
 ) -> None:
-    lengths = [_length(reference, durations) for reference in references]
-    with new_data_set(folder, f"{CREDIT} The times of the calls come from existing annotations.") as draft:
+    """Write a new data set with the rows of a folder of DCASE annotations, and synthetic audio for them.
+
+    `durations` is a CSV of recording and seconds. Without it, a recording ends soon after its last row.
+    """
+    if not _LOWEST_RATE <= rate <= RATE_LIMITS_HZ[1]:
+        raise InputError(f"The rate is {rate} Hz, but must be from {_LOWEST_RATE} to {RATE_LIMITS_HZ[1]}.")
+    references = load_references(Path(annotations), ignore=[Path(durations)] if durations else [])
+    stated = _read_durations(Path(durations), {each.name for each in references}) if durations else {}
+    lengths = [_length(reference, stated) for reference in references]
+    credit = f"{CREDIT} The times of the calls come from existing annotations."
+    with new_data_set(Path(folder), credit) as draft:
         write_training_set(draft, seed, _TRAINING_SIZE)
         for reference, seconds in zip(references, lengths, strict=True):
             rng = seeded(seed, reference.name)
             path = draft / "Validation_Set" / reference.subset / f"{reference.name}.wav"
             write_task(path, Soundscape(rng, seconds, rate), rng, reference.calls, reference.unknown)
+
+
+def _read_durations(path: Path, names: set[str]) -> dict[str, float]:
+    table = read_table(path, ["recording", "seconds"])
+    stems = [name if name in names else Path(name).stem for name in table.text("recording", required=True)]
+    if missing := names.difference(stems):
+        raise InputError(f"{path}: it has no row for {min(missing)}. Add one.")
+    return dict(zip(stems, table.numbers("seconds").tolist(), strict=True))
 
 
 def _length(reference: Reference, durations: Mapping[str, float]) -> float:

@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from callmark.audio import Audio, Samples
+from callmark.datasets.loading import load_dataset
 from callmark.datasets.model import DetectionSet, Reference
 from callmark.demo.writing import new_data_set, seeded, write_audio, write_labels
 from callmark.errors import InputError
@@ -62,12 +63,16 @@ class _Source:
         return self.audio.read(start, start + seconds)
 
 
-def write_sparse_set(data: DetectionSet, folder: Path, seed: int) -> None:
+def generate_sparse(recordings: str | Path, folder: str | Path, seed: int = 0) -> None:
+    """Write a new data set, spliced from fully labelled recordings in the DCASE layout."""
+    data = load_dataset(recordings)
+    if not isinstance(data, DetectionSet):
+        raise InputError(
+            f"{recordings} is in the RFCx layout. A sparse set needs every call labelled, as in DCASE."
+        )
     sources = _best_sources(data)
-    credit = (
-        f"Spliced by callmark from the real recordings of {data.provenance.name}. {data.provenance.credit}"
-    )
-    with new_data_set(folder, credit.strip()) as draft:
+    credit = f"Spliced by callmark from the recordings of {data.provenance.name}. {data.provenance.credit}"
+    with new_data_set(Path(folder), credit.strip()) as draft:
         for source in sources:
             subset, name = source.reference.subset, f"sparse_{source.reference.name}"
             strangers = [other for other in sources if other.reference.subset != subset]
