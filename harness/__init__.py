@@ -17,6 +17,14 @@ if TYPE_CHECKING:
     from callmark.contract import Detector as Detector
     from callmark.contract import System as System
     from callmark.datasets.loading import load_dataset as load_dataset
+    from callmark.demo import demo_folder as demo_folder
+    from callmark.demo.dcase import generate_dcase as generate_dcase
+    from callmark.demo.rendering import generate_audio as generate_audio
+    from callmark.demo.rfcx import generate_rfcx as generate_rfcx
+    from callmark.demo.sparse import generate_sparse as generate_sparse
+    from callmark.detecting.search import detect as detect
+    from callmark.downloads.fetching import fetch as fetch
+    from callmark.downloads.manifest import verify as verify
     from callmark.errors import InputError as InputError
     from callmark.errors import NotRunError as NotRunError
     from callmark.files import cache_folder as cache_folder
@@ -46,6 +54,14 @@ _NAMES_BY_MODULE = {
     "benchmark": "Benchmark run",
     "contract": "Classifier Detector System",
     "datasets.loading": "load_dataset",
+    "demo": "demo_folder",
+    "demo.dcase": "generate_dcase",
+    "demo.rendering": "generate_audio",
+    "demo.rfcx": "generate_rfcx",
+    "demo.sparse": "generate_sparse",
+    "detecting.search": "detect",
+    "downloads.fetching": "fetch",
+    "downloads.manifest": "verify",
     "errors": "InputError NotRunError",
     "files": "cache_folder digest_of file_digest whole_file",
     "registry": "list_systems",

@@ -21,8 +21,8 @@ from callmark.results.reading import StoredRun, StoredSet, open_set
 from callmark.results.writing import save_dataset
 from callmark.running.isolation import Limits
 from callmark.running.schedule import complete
-from callmark.running.tally import Tally
 from callmark.running.workers import Workers
+from callmark.tally import Tally
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,21 @@
+from importlib.metadata import distribution
+
+import pytest
+
+import callmark
+
+BUILT_IN = sorted(distribution("callmark").entry_points.select(group="callmark.systems").names)
+# The contract is the same however long a network trains, and whatever its depth.
+QUICK = {"resnet": {"backbone": "resnet18", "epochs": 2}, "freqcnn": {"epochs": 1}}
+
+
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_each_built_in_keeps_the_contract_of_both_tracks_on_awkward_input(name):
+    try:
+        findings = callmark.check(name, settings=QUICK.get(name), jobs=1)
+    except callmark.InputError as error:
+        if name != "resnet" or "can't be checked here" not in str(error):
+            raise
+        pytest.skip(str(error))
+    assert {finding.track for finding in findings} == {"detection", "classification"}
+    assert [(finding.trial, finding.problem, finding.log) for finding in findings if finding.problem] == []

@@ -1,0 +1,24 @@
+import librosa
+import numpy as np
+import pytest
+
+from callmark import Audio
+from callmark.systems.parts.decoding import decode
+from callmark.systems.parts.spectrogram import Stft
+
+
+@pytest.mark.filterwarnings("ignore:n_fft")
+@pytest.mark.parametrize(("n_fft", "hop", "length"), [(256, 64, 5_000), (2_205, 551, 9_918), (256, 64, 50)])
+def test_the_spectrogram_is_librosas_across_block_edges(n_fft, hop, length, monkeypatch):
+    monkeypatch.setattr("callmark.systems.parts.spectrogram._VALUES_PER_BLOCK", 4_000)
+    samples = np.random.default_rng(0).normal(0, 0.1, length).astype(np.float32)
+    ours = np.vstack([frames for _, frames in Stft(n_fft, hop).blocks(Audio.from_array(samples, 8_000))])
+    theirs = np.abs(librosa.stft(samples, n_fft=n_fft, hop_length=hop, pad_mode="reflect")).T
+    np.testing.assert_allclose(ours, theirs, atol=1e-4)
+
+
+def test_runs_are_stitched_short_ones_dropped_and_faint_ones_kept_as_candidates():
+    probabilities = np.array([0.9, 0.9, 0, 0.9, 0, 0, 0, 0.9, 0, 0, 0, 0.3, 0.3, 0, 0])
+    events = decode(probabilities, 0.5, 10, longest_gap=0.5, shortest_event=1)
+    assert events.predicted.tolist() == [[10, 12]]
+    assert events.times.tolist() == [[10, 12], [15.5, 16.5]]
