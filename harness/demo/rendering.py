@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from callmark.audio import LONGEST_RECORDING_HOURS, RATE_LIMITS_HZ
+from callmark.audio_files import LONGEST_RECORDING_HOURS, RATE_LIMITS_HZ
 from callmark.datasets.dcase import load_references
 from callmark.datasets.model import Reference
 from callmark.demo.dcase import CREDIT, write_task, write_training_set
@@ -17,6 +17,7 @@ from callmark.tables.reading import read_table
 _SECONDS_AFTER_LAST_ROW = 5.0
 _TRAINING_SIZE = 4.0
 _LOWEST_RATE = 4_000
+_MOST_SAMPLES_IN_A_CALL = 20_000_000
 
 
 def generate_audio(
@@ -34,7 +35,7 @@ def generate_audio(
         raise InputError(f"The rate is {rate} Hz, but must be from {_LOWEST_RATE} to {RATE_LIMITS_HZ[1]}.")
     references = load_references(Path(annotations), ignore=[Path(durations)] if durations else [])
     stated = _read_durations(Path(durations), {each.name for each in references}) if durations else {}
-    lengths = [_length(reference, stated) for reference in references]
+    lengths = [_length(reference, stated, rate) for reference in references]
     credit = f"{CREDIT} The times of the calls come from existing annotations."
     with new_data_set(Path(folder), credit) as draft:
         write_training_set(draft, seed, _TRAINING_SIZE)
@@ -52,8 +53,11 @@ def _read_durations(path: Path, names: set[str]) -> dict[str, float]:
     return dict(zip(stems, table.numbers("seconds").tolist(), strict=True))
 
 
-def _length(reference: Reference, durations: Mapping[str, float]) -> float:
-    last_end = float(np.vstack([reference.calls, reference.unknown]).max(initial=0))
+def _length(reference: Reference, durations: Mapping[str, float], rate: int) -> float:
+    rows = np.vstack([reference.calls, reference.unknown])
+    if np.diff(rows).max(initial=0) > (longest := _MOST_SAMPLES_IN_A_CALL // rate):
+        raise InputError(f"{reference.name} has a row of over {longest} s. Split it, or lower the rate.")
+    last_end = float(rows.max(initial=0))
     seconds = durations.get(reference.name, last_end + _SECONDS_AFTER_LAST_ROW)
     if seconds > LONGEST_RECORDING_HOURS * 3600:
         raise InputError(

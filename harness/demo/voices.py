@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from callmark.audio import Samples
 
 _CONTOUR_POINTS = 5
+_SHORTEST_CALL_SECONDS = 0.001
 _HIGHEST_SHARE_OF_RATE = 0.46
 
 
@@ -56,7 +57,8 @@ class Voice:
 
     def call(self, rng: np.random.Generator, seconds: float, rate: int) -> Samples:
         """One call, with a mean power of 1."""
-        times = np.arange(max(round(seconds * rate), 2)) / rate
+        seconds = max(seconds, _SHORTEST_CALL_SECONDS)
+        times = np.arange(round(seconds * rate)) / rate
         progress = times / times[-1]
         envelope = np.minimum(np.minimum(times, times[-1] - times) / min(0.15 * seconds, 0.05), 1) + 1e-3
         envelope *= np.exp(0.3 * wander(rng, times, min(seconds / 2, 0.8)))

@@ -1,4 +1,4 @@
-"""What a recording sounds like around a moment: strokes of each slope, and rhythms, by frequency and scale."""
+"""What a recording sounds like around a moment: its strokes and rhythms, by frequency and time scale."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator
