@@ -1,0 +1,23 @@
+"""`adaptive`: our own system, which needs no download, no training set and no GPU."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+from callmark.systems.adaptive.classification import SpeciesClassifier
+from callmark.systems.adaptive.detection import CallDetector
+
+
+class Adaptive(CallDetector, SpeciesClassifier):
+    """Small models fitted to each recording or species, with no download and no training set.
+
+    Settings, which concern detection (classification is one model per species, and has none):
+        networks: how many networks are trained and averaged. Preset `single` has one.
+        steps: gradient steps for each network.
+        threshold: the lowest score, from 0 to 1, of a predicted event.
+    """
+
+    presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {"single": {"networks": 1}}
+
+    @property
+    def ensemble(self) -> bool:
+        return self.networks > 1

@@ -1,0 +1,23 @@
+"""The detection track of `adaptive`."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from callmark import Audio, Detector, Events, Shots
+
+
+class CallDetector(Detector):
+    """Small convolutional networks, trained on scenes remixed from the shots and their recording."""
+
+    networks: Annotated[int, Field(gt=0)] = 2
+    steps: Annotated[int, Field(gt=0)] = 270
+    threshold: Annotated[float, Field(gt=0, lt=1)] = 0.75
+
+    def learn(self, shots: Shots, seed: int) -> None:
+        from callmark.systems.adaptive.detection.learning import learn_call
+
+        self._model = learn_call(shots, self.networks, self.steps, seed)
+
+    def detect(self, audio: Audio, start: float) -> Events:
+        return self._model.detect(audio, start, self.threshold)

@@ -1,0 +1,85 @@
+"""Training in rounds, each of which learns from what the last one heard in the unlabelled audio."""
+
+import numpy as np
+from scipy import ndimage
+from scipy.special import logit
+
+from callmark import Shots
+from callmark.systems.adaptive.detection.frontend import FRAMES_PER_CALL, FrontEnd
+from callmark.systems.adaptive.detection.labels import covered, found_calls, lengths
+from callmark.systems.adaptive.detection.model import CONTEXT, CallModel, features_of
+from callmark.systems.adaptive.detection.network import Network
+from callmark.systems.adaptive.detection.recording import Recording
+from callmark.systems.adaptive.detection.scenes import Beliefs, Mixer
+from callmark.systems.parts.decoding import mean_in_runs, runs_of
+
+_ROUND_ENDS = (0.3, 0.6)
+_BATCH_FRAMES = 768
+_LEARNING_RATE = 4e-3
+_QUIET_SHARES = (0.3, 0.6)
+_SUSPECT = 0.2
+_CONFIDENT = 0.8
+_RATE_ALLOWANCE = 2
+_MOST_ADOPTED = 500
+
+
+def learn_call(shots: Shots, networks: int, steps: int, seed: int) -> CallModel:
+    rng = np.random.default_rng(seed)
+    front_end = FrontEnd(shots)
+    recording = Recording.of(shots, front_end)
+    features = features_of(recording.frames[:1]).shape[1]
+    model = CallModel(
+        front_end, [Network(features, rng) for _ in range(networks)], lengths(recording.shots).min()
+    )
+    mixer = Mixer(recording, rng)
+    for index, round_steps in enumerate(
+        np.split(np.arange(1, steps + 1), [int(end * steps) for end in _ROUND_ENDS])
+    ):
+        scene = mixer.scene(_revised_beliefs(recording, model) if index else _first_beliefs(recording))
+        inputs = features_of(scene.frames)
+        for network in model.networks:
+            for step in round_steps.tolist():
+                first = rng.integers(len(inputs) - _BATCH_FRAMES)
+                batch = slice(first, first + _BATCH_FRAMES)
+                gradient = network.gradient(inputs[batch], scene.targets[batch], scene.weights[batch])
+                network.descend(gradient, _LEARNING_RATE * min(step / 10, 1, 2.5 * (1.02 - step / steps)))
+    return model
+
+
+def _first_beliefs(recording: Recording) -> Beliefs:
+    """Before any training, the frames with least energy in the call's bands pass for background."""
+    levels = np.log(recording.frames)
+    profile = levels[covered(recording.shots, len(levels))].mean(axis=0)
+    if recording.empty.any():
+        profile -= levels[recording.empty].mean(axis=0)
+    call = int(np.median(lengths(recording.shots)))
+    energy = ndimage.maximum_filter1d(
+        ndimage.uniform_filter1d(levels @ profile.clip(0), call // 2 | 1), call | 1
+    )
+    quiet = recording.unlabelled.copy()
+    if quiet.any():
+        quiet &= energy <= np.quantile(energy[quiet], np.clip(1 - 2 * recording.busy_share, 0.1, 0.7))
+    return Beliefs(recording.shots[:0], quiet, _QUIET_SHARES[0] * (1 - recording.busy_share) ** 2)
+
+
+def _revised_beliefs(recording: Recording, model: CallModel) -> Beliefs:
+    """Confident finds become examples, doubtful ones are left alone, and the rest is background."""
+    probabilities = model.probabilities(
+        np.pad(recording.frames, ((CONTEXT, CONTEXT), (0, 0)), constant_values=1)
+    )
+    inside, shot_lengths = ndimage.uniform_filter1d(probabilities[:, 0], 3), lengths(recording.shots)
+    span = int(min(np.median(shot_lengths), 1.5 * shot_lengths.min()) / 2) | 1
+    evidence = ndimage.uniform_filter1d(logit(probabilities[:, 0].clip(1e-6, 1 - 1e-6)), span)
+
+    # Where far more is heard than the shots' rate predicts, the weakest of it is other sounds.
+    allowed = _RATE_ALLOWANCE * recording.expected_calls
+    suspects = runs_of((inside > _SUSPECT) & recording.unlabelled)
+    peaks = np.array([evidence[first:end].max() for first, end in suspects])
+    suspected = covered(suspects[np.argsort(-peaks)[: int(min(allowed + 5, len(peaks)))]], len(inside))
+    quiet = recording.unlabelled & ~ndimage.maximum_filter1d(suspected, FRAMES_PER_CALL + 1)
+
+    calls, scores = found_calls(probabilities, model.shortest_shot)
+    plausible = (lengths(calls) > 0.6 * shot_lengths.min()) & (lengths(calls) < 1.5 * shot_lengths.max())
+    calls = calls[(scores > _CONFIDENT) & plausible & suspected[calls.sum(axis=1) // 2]]
+    calls = calls[np.argsort(-mean_in_runs(evidence, calls))[: int(min(allowed + 1, _MOST_ADOPTED))]]
+    return Beliefs(calls, quiet, _QUIET_SHARES[1] * (1 - recording.busy_share) ** 2, inside**2 + 1e-6)

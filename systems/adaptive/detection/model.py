@@ -1,0 +1,65 @@
+"""What was learnt about a call, and the search for it in a recording of any length."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from callmark import Audio, Events
+from callmark.systems.adaptive.detection.frontend import BLOCK_FRAMES, FrontEnd
+from callmark.systems.adaptive.detection.labels import found_calls
+from callmark.systems.adaptive.detection.network import REACH, Network
+from callmark.systems.parts.spectrogram import Frames
+
+CONTEXT = REACH
+"""Frames on each side that a frame's probabilities depend on."""
+
+_FRAMES_IN_CPU_CACHE = 2048
+_FRAMES_PER_DECODING = 2**20
+
+
+def features_of(frames: Frames) -> Frames:
+    features: Frames = (np.log(frames + 0.5) - 0.4) * 0.5
+    return features
+
+
+@dataclass(frozen=True)
+class CallModel:
+    front_end: FrontEnd
+    networks: list[Network]
+    shortest_shot: int
+
+    def probabilities(self, frames: Frames) -> Frames:
+        """The networks' mean outputs, for all but `CONTEXT` frames at each end."""
+        parts = []
+        for first in range(0, len(frames) - 2 * CONTEXT, _FRAMES_IN_CPU_CACHE):
+            features = features_of(frames[first : first + _FRAMES_IN_CPU_CACHE + 2 * CONTEXT])
+            parts.append(np.mean([expit(network.logits(features)) for network in self.networks], axis=0))
+        return np.vstack(parts)
+
+    def detect(self, audio: Audio, start: float, threshold: float) -> Events:
+        calls, scores = [np.zeros((0, 2), np.int64)], [np.zeros(0)]
+        for first, probabilities in self._stretches(audio, start):
+            found, found_scores = found_calls(probabilities, self.shortest_shot)
+            calls.append(first + found)
+            scores.append(found_scores)
+        times = self.front_end.first_frame_start + np.vstack(calls) * self.front_end.frame_seconds
+        times = times.clip(0, audio.duration)
+        wanted = times[:, 1] > np.maximum(times[:, 0], start)
+        return Events(times[wanted], np.concatenate(scores)[wanted], threshold)
+
+    def _stretches(self, audio: Audio, start: float) -> Iterator[tuple[int, Frames]]:
+        """Probabilities in stretches of bounded size, cut where a call is least likely."""
+        first, total = int(start / self.front_end.frame_seconds), self.front_end.frame_count(audio)
+        held = np.zeros((0, 2), np.float32)
+        for block in range(first, total, BLOCK_FRAMES):
+            end = min(block + BLOCK_FRAMES, total)
+            frames = self.front_end.frames(audio, block - CONTEXT, end + CONTEXT)
+            held = np.vstack([held, self.probabilities(frames)])
+            if end == total:
+                yield first, held
+            elif len(held) > _FRAMES_PER_DECODING:
+                cut = len(held) // 2 + int(held[len(held) // 2 :, 0].argmin())
+                yield first, held[:cut]
+                first, held = first + cut, held[cut:]

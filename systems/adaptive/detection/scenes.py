@@ -1,0 +1,185 @@
+"""Training scenes: calls and decoys, each altered at random, pasted into the recording's own background."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from callmark.systems.adaptive.detection.frontend import BANDS
+from callmark.systems.adaptive.detection.labels import Mask, covered, frame_targets, lengths
+from callmark.systems.adaptive.detection.recording import Recording
+from callmark.systems.parts.decoding import Runs
+from callmark.systems.parts.spectrogram import Frames
+
+Indices = NDArray[np.int64]
+
+_SCENE_FRAMES = 14_000
+_STRETCH_FRAMES = 48
+_CALL, _DECOY, _TRANSPOSED = range(3)
+_SHARES = (0.55, 0.3, 0.15)
+_STRETCH = 0.2
+_SHIFT_BANDS = 1.5
+_GAIN_DB = (-15, 8)
+_AUDIBLE_DB = 6
+_TILT_DB = 2
+_MASKED_SHARE = 0.5
+_MARGIN_CALLS = 0.7
+_REAL_SHOTS_SHARE = 0.1
+_REAL_ALARMS_SHARE = 0.15
+
+
+@dataclass(frozen=True)
+class Beliefs:
+    """What a round of training takes the unlabelled audio to hold."""
+
+    calls: Runs
+    quiet: Mask
+    """Unlabelled frames that are taken to hold no call."""
+    quiet_share: float
+    """The share of a scene's background that comes from them, and not from the labelled gaps."""
+    alarm: Frames | None = None
+    """For each frame, how much it sounds like the call."""
+
+
+@dataclass(frozen=True)
+class Scene:
+    frames: Frames
+    targets: Frames
+    weights: Frames
+
+
+class Mixer:
+    def __init__(self, recording: Recording, rng: np.random.Generator) -> None:
+        self._recording, self._rng = recording, rng
+        self._targets = frame_targets(recording.shots, len(recording.frames))
+        self._loudness = np.log(recording.frames.max(axis=1)).clip(0.1) ** 2
+        self._call_frames = float(np.median(lengths(recording.shots)))
+        profile = np.median(np.log(self._spectra(recording.shots)), axis=0).clip(0)
+        profile = ndimage.gaussian_filter1d(ndimage.maximum_filter1d(profile, 5), 1)
+        self._call_bands = (profile / (0.4 * profile.max() + 1e-6)).clip(0, 1) ** 4
+        self._band_weights = self._call_bands * profile / (self._call_bands @ profile + 1e-9)
+
+    def scene(self, beliefs: Beliefs) -> Scene:
+        recording, rng = self._recording, self._rng
+        negative = recording.empty | beliefs.quiet
+        from_quiet = rng.random(_SCENE_FRAMES // _STRETCH_FRAMES + 1) < beliefs.quiet_share
+        sources = np.where(
+            np.repeat(from_quiet, _STRETCH_FRAMES),
+            self._stretches(beliefs.quiet if beliefs.quiet.any() else negative, len(from_quiet)),
+            self._stretches(recording.empty if recording.empty.any() else negative, len(from_quiet)),
+        )
+        frames = recording.frames[sources[:_SCENE_FRAMES]]
+        if not negative.any():
+            frames = np.minimum(frames, 1)
+        calls = self._paste(frames, beliefs, negative)
+        pasted = Scene(frames, frame_targets(calls, len(frames)), np.ones(len(frames), np.float32))
+        return self._with_real_stretches(pasted, beliefs, negative)
+
+    def _spectra(self, runs: Runs) -> Frames:
+        return np.array([self._recording.frames[first:end].mean(axis=0) for first, end in runs])
+
+    def _stretches(self, allowed: Mask, count: int, weights: Frames | None = None) -> Indices:
+        """Stretches of the allowed frames, end to end, round centres drawn by weight."""
+        return self._around(
+            allowed, count, weights, *_laid_out(np.full(count, _STRETCH_FRAMES), centred=True)
+        )
+
+    def _around(
+        self, allowed: Mask, count: int, weights: Frames | None, owner: Indices, offset: Indices
+    ) -> Indices:
+        frames = np.flatnonzero(allowed if allowed.any() else ~allowed)
+        chances = None if weights is None else weights[frames] / weights[frames].sum(dtype=np.float64)
+        centres = self._rng.choice(len(frames), count, p=chances)
+        return frames[(centres[owner] + offset) % len(frames)]
+
+    def _paste(self, frames: Frames, beliefs: Beliefs, negative: Mask) -> Runs:
+        """Add sounds to `frames`, and return where the calls among them are."""
+        recording, rng = self._recording, self._rng
+        count, unit = int(len(frames) / self._call_frames / 1.1) + 2, min(self._call_frames, 16)
+        kinds = rng.choice(len(_SHARES), count, p=_SHARES)
+        examples, shot_count = np.vstack([recording.shots, beliefs.calls]), len(recording.shots)
+        chances = np.ones(len(examples))
+        chances[shot_count:] = min(shot_count / max(len(beliefs.calls), 1), 1)
+        chosen = rng.choice(len(examples), count, p=chances / chances.sum())
+        source_length = lengths(examples)[chosen]
+        length = np.maximum(np.round(source_length * np.exp(rng.normal(0, _STRETCH, count))), 1).astype(int)
+        before, after = (rng.random((2, count)) * _MARGIN_CALLS * unit).astype(int)
+        sounding = before + length + after
+        slot = sounding + (rng.exponential(unit, count) * (rng.random(count) < 0.8)).astype(int)
+        starts = np.cumsum(slot) - slot + before
+
+        owner, offset = (values[: len(frames)] for values in _laid_out(slot))
+        progress = (offset - before[owner] + 0.5) / length[owner]
+        into_source = np.floor(progress * source_length[owner]).astype(int)
+        sources = (examples[chosen[owner], 0] + into_source).clip(0, len(recording.frames) - 1)
+        interest = self._loudness / self._loudness.sum(where=negative, initial=1e-9)
+        if beliefs.alarm is not None:
+            interest = interest + beliefs.alarm / beliefs.alarm.sum(where=negative, initial=1e-9)
+        decoy = kinds[owner] == _DECOY
+        decoys = self._around(negative, count, interest, owner, into_source - source_length[owner] // 2)
+        sources[decoy] = decoys[decoy]
+        # A margin brings the call's echo along, but must not bring a neighbouring call.
+        heard = (offset < sounding[owner]) & (negative[sources] | (progress > 0) & (progress < 1) & ~decoy)
+
+        at, owner = np.flatnonzero(heard), owner[heard]
+        sounds = np.zeros((len(at), 2 * BANDS), np.float32)
+        excess = np.maximum(recording.frames[sources[at]] - 1.5, 0)
+        sounds[:, BANDS // 2 : -BANDS // 2] = excess * self._gains(examples, chosen)[owner]
+        shifted = sliding_window_view(sounds, BANDS, axis=1)
+        frames[at] += shifted[np.arange(len(at)), BANDS // 2 - self._shifts(kinds)[owner]]
+        calls: Runs = np.column_stack([starts, starts + length])[kinds == _CALL]
+        return calls
+
+    def _gains(self, examples: Runs, chosen: Indices) -> Frames:
+        """For each sound and band. No call gets much fainter than the faintest shot or than is audible."""
+        rng, count = self._rng, len(chosen)
+        levels = 10 * np.log10(((self._spectra(examples) - 1).clip(0) @ self._band_weights).clip(0.05))
+        faintest = min(_AUDIBLE_DB, levels[: len(self._recording.shots)].min() - 1)
+        decibels = rng.uniform((faintest - levels[chosen]).clip(_GAIN_DB[0], 0), _GAIN_DB[1])[:, None]
+        ripples = np.cos(np.arange(1, 5)[:, None] * np.linspace(0, np.pi, BANDS))
+        decibels = decibels + rng.normal(0, _TILT_DB, (count, len(ripples))) @ ripples
+        # Masking strips what else was sounding during a shot.
+        masks = np.where(rng.random((count, 1)) < _MASKED_SHARE, self._call_bands, 1)
+        gains: Frames = (10 ** (decibels / 10) * masks).astype(np.float32)
+        return gains
+
+    def _shifts(self, kinds: Indices) -> Indices:
+        rng, count = self._rng, len(kinds)
+        near = np.round(rng.normal(0, _SHIFT_BANDS, count) * np.where(kinds == _DECOY, 2, 1)).astype(int)
+        far = rng.choice([-1, 1], count) * rng.integers(BANDS // 6, BANDS // 2, count)
+        return np.where(kinds == _TRANSPOSED, far, near).clip(-BANDS // 2, BANDS // 2)
+
+    def _with_real_stretches(self, scene: Scene, beliefs: Beliefs, negative: Mask) -> Scene:
+        """Splice in the shots and the worst false alarms as they were recorded."""
+        recording, rng, unit = self._recording, self._rng, min(self._call_frames, 16)
+        shots = rng.choice(
+            recording.shots, int(_REAL_SHOTS_SHARE * _SCENE_FRAMES / (3 * unit + self._call_frames))
+        )
+        owner, offset = _laid_out(lengths(shots) + 2 * int(1.5 * unit))
+        sources = (shots[owner, 0] - int(1.5 * unit) + offset).clip(0, len(recording.frames) - 1)
+        if beliefs.alarm is not None and negative.any():
+            count = int(
+                _REAL_ALARMS_SHARE
+                * _SCENE_FRAMES
+                / _STRETCH_FRAMES
+                * min(beliefs.alarm[negative].sum() / 10, 1)
+            )
+            sources = np.append(sources, self._stretches(negative, count, beliefs.alarm))
+            owner = np.append(owner, len(shots) + np.repeat(np.arange(count), _STRETCH_FRAMES))
+        pauses = np.append(np.flatnonzero(scene.targets[:, 0] == 0), 0)
+        places = rng.choice(pauses, len(owner))[owner]
+        known = (negative | covered(recording.shots, len(negative)))[sources]
+        return Scene(
+            np.insert(scene.frames, places, recording.frames[sources], axis=0),
+            np.insert(scene.targets, places, self._targets[sources], axis=0),
+            np.insert(scene.weights, places, known),
+        )
+
+
+def _laid_out(sizes: Indices, centred: bool = False) -> tuple[Indices, Indices]:
+    """For pieces laid end to end: the piece that each frame is in, and how far into it."""
+    owner = np.repeat(np.arange(len(sizes)), sizes)
+    origins = np.cumsum(sizes) - (sizes // 2 if centred else sizes)
+    return owner, np.arange(len(owner)) - origins[owner]
