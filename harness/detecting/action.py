@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from types import TracebackType
 
 from callmark.audio import Audio
 from callmark.contract import Detector
@@ -20,19 +21,23 @@ class Lesson:
     seed: int
 
 
-_learned: dict[str, tuple[Detector, Shots] | Exception] = {}
+_learned: dict[str, tuple[Detector, Shots]] = {}
+_failed: dict[str, tuple[Exception, TracebackType | None]] = {}
 
 
 def search_recording(fresh: Detector, lesson: Lesson, audio: Audio) -> Arrays:
+    if lesson.key in _failed:
+        failure, trace = _failed[lesson.key]
+        raise failure.with_traceback(trace)
     if lesson.key not in _learned:
         try:
             actions.learn(fresh, lesson.shots, lesson.weights, lesson.seed)
-            _learned[lesson.key] = fresh, lesson.shots
-        except Exception as error:  # It would only fail again for each recording.
-            _learned[lesson.key] = error
-    if isinstance(learned := _learned[lesson.key], Exception):
-        raise learned.with_traceback(None)
-    detector, shots = learned
+        except Exception as error:
+            # Learning can take minutes, and would only fail again for each recording.
+            _failed[lesson.key] = error, error.__traceback__
+            raise
+        _learned[lesson.key] = fresh, lesson.shots
+    detector, shots = _learned[lesson.key]
     actions.seed_global_generators(lesson.seed)
     # Detectors keep their features of the examples' recording, and know it by identity.
     searched = shots.audio if audio.digest == shots.audio.digest else audio.resampled(shots.audio.rate)
