@@ -37,6 +37,8 @@ _THREAD_VARIABLES = (
     "PJRT_NPROC",
     "NPROC",
 )
+# glibc would hand each large array back to the kernel, and fault it in again at the next step.
+_KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**27)}
 _LOG_TAIL_BYTES = 100_000
 _SECONDS_TO_SHOW_WHERE_IT_HANGS = 0.1
 
@@ -59,6 +61,7 @@ class _Worker:
         environment = {
             "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
             "PYTHONHASHSEED": "0",
+            **_KEEP_FREED_MEMORY,
             **os.environ,
             **dict.fromkeys(_THREAD_VARIABLES, str(threads)),
             "TMPDIR": str(self._scratch),
