@@ -1,7 +1,7 @@
 """Pure functions on arrays. The reference comes first; times are seconds and ratios run from 0 to 1."""
 
 from callmark.metrics.bootstrap_events import FEWEST_RECORDINGS, block_counts, bootstrap_f
-from callmark.metrics.bootstrap_rows import bootstrap_mean_ap
+from callmark.metrics.bootstrap_rows import bootstrap_mean_ap, mean_ap_gains
 from callmark.metrics.counts import OFFICIAL_FLOOR, Counts, Headline, headline, pool
 from callmark.metrics.events import (
     MIN_IOU,
@@ -47,6 +47,7 @@ __all__ = [
     "lwlrap",
     "lwlrap_by_species",
     "match_events",
+    "mean_ap_gains",
     "official_counts",
     "overlapping_pairs",
     "pool",

@@ -47,6 +47,36 @@ class _WeightedAP:
         return np.array(precisions, dtype=np.float64)
 
 
+class _MeanAP:
+    """Mean AP of several runs, over the species that have a positive row."""
+
+    def __init__(
+        self, truth: ArrayLike, scores: Sequence[ArrayLike], species: ArrayLike, recordings: ArrayLike
+    ) -> None:
+        runs = [checked_labels(truth, one) for one in scores]
+        if (
+            not runs
+            or not runs[0][0].any()
+            or not np.shape(species) == np.shape(recordings) == np.shape(truth)
+        ):
+            raise ValueError("Mean AP needs a run, a positive row, and each row's species and recording.")
+        labels, names = runs[0][0], np.asarray(species)
+        rows = [np.flatnonzero(names == name) for name in np.unique(names[labels])]
+        distinct, sources = np.unique(np.asarray(recordings), return_inverse=True)
+        self.recording_count, self.with_positives = len(distinct), len(np.unique(sources[labels]))
+        self._scorers = [_WeightedAP(labels, values, rows, sources) for _, values in runs]
+        self.by_species = np.array([scorer(np.ones((len(distinct), 1))) for scorer in self._scorers])
+
+    def shifts(self, weights: Floats) -> Floats:
+        """How far each row of weights moves each run's mean AP."""
+        columns = np.ascontiguousarray(weights.T, dtype=np.float32)
+        # A species left without a positive keeps its AP, so that the mean is over the same species.
+        moved: Floats = np.nan_to_num([scorer(columns) for scorer in self._scorers] - self.by_species).mean(
+            axis=1
+        )
+        return moved
+
+
 def bootstrap_mean_ap(
     truth: ArrayLike,
     scores: Sequence[ArrayLike],
@@ -56,24 +86,23 @@ def bootstrap_mean_ap(
     resamples: int = RESAMPLES,
     seed: int = 0,
 ) -> Bootstrap:
-    """Resample whole recordings. `scores` has one array for each run; all arrays have one entry a row.
+    """Resample whole recordings. `scores` has one array for each run; all arrays have one entry a row."""
+    mean_ap = _MeanAP(truth, scores, species, recordings)
+    weights = resample_weights(mean_ap.recording_count, resamples, np.random.default_rng(seed))
+    shifts = np.hstack([mean_ap.shifts(some) for some in weights])
+    spread = Spread(shifts @ shifts.T / resamples, max(mean_ap.with_positives - 1, 1))
+    return Bootstrap(mean_ap.by_species.mean(axis=(1, 2)), [spread])
 
-    The mean is over the species that have a positive row.
-    """
-    runs = [checked_labels(truth, one) for one in scores]
-    if not runs or not runs[0][0].any() or not np.shape(species) == np.shape(recordings) == np.shape(truth):
-        raise ValueError("Mean AP needs a run, a positive row, and a species and a recording for each row.")
-    labels, names = runs[0][0], np.asarray(species)
-    rows = [np.flatnonzero(names == name) for name in np.unique(names[labels])]
-    distinct, sources = np.unique(np.asarray(recordings), return_inverse=True)
-    scorers = [_WeightedAP(labels, values, rows, sources) for _, values in runs]
-    wholes = np.array([scorer(np.ones((len(distinct), 1))) for scorer in scorers])
 
-    parts = []
-    for weights in resample_weights(len(distinct), resamples, np.random.default_rng(seed)):
-        columns = np.ascontiguousarray(weights.T, dtype=np.float32)
-        # A species that a resample lacks keeps its AP, so that the mean stays one over the same species.
-        parts.append(np.nan_to_num([scorer(columns) for scorer in scorers] - wholes).mean(axis=1))
-    shifts = np.hstack(parts)
-    freedom = max(len(np.unique(sources[labels])) - 1, 1)
-    return Bootstrap(wholes.mean(axis=(1, 2)), [Spread(shifts @ shifts.T / resamples, freedom)])
+def mean_ap_gains(
+    truth: ArrayLike, scores: Sequence[ArrayLike], species: ArrayLike, recordings: ArrayLike
+) -> Floats:
+    """Runs by recordings, in sorted order: how much mean AP rises when that recording is left out."""
+    mean_ap = _MeanAP(truth, scores, species, recordings)
+    count, step = mean_ap.recording_count, 256
+    return np.hstack(
+        [
+            mean_ap.shifts(1 - np.eye(min(step, count - first), count, first))
+            for first in range(0, count, step)
+        ]
+    )

@@ -13,7 +13,7 @@ from callmark.metrics.spans import Floats
 
 RESAMPLES = 10_000
 _QUANTILE = 0.975
-_WEIGHTS_AT_ONCE = 500_000
+_WEIGHTS_AT_ONCE = 2_000_000
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,28 @@
+from pathlib import Path
+
+import click
+
+
+@click.command()
+@click.argument("results", type=click.Path(path_type=Path), default="results")
+@click.option(
+    "--out", type=click.Path(path_type=Path), help="Where to write.  [default: leaderboards, beside RESULTS]"
+)
+@click.option(
+    "--rank-by",
+    metavar="METRIC",
+    help="Detection: f, precision, recall, mean_f, official, grid, ap or speed. Classification: mean_ap, "
+    "accuracy, balanced_accuracy, precision, recall, roc_auc, lwlrap or speed.",
+)
+@click.option(
+    "--check", is_flag=True, help="Write nothing, and fail if a leaderboard doesn't match its predictions."
+)
+def command(results: Path, out: Path | None, rank_by: str | None, check: bool) -> None:
+    """Rebuild the leaderboards from the predictions stored in RESULTS, and print the pages' paths."""
+    from callmark.reports.writing import report
+
+    pages = report(results, out, rank_by=rank_by, check=check)
+    if check:
+        click.echo(f"{len(pages) - 1} leaderboard(s) match the stored predictions.")
+    else:
+        click.echo("\n".join(map(str, pages)))

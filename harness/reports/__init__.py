@@ -1,0 +1,1 @@
+"""Leaderboards: a view of stored results, recomputed from their predictions."""

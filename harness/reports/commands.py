@@ -1,0 +1,61 @@
+"""The commands that make a leaderboard again, with folders and files by their names alone."""
+
+import json
+import math
+import shlex
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+from callmark.reports.cells import setting
+from callmark.reports.entries import Entry, without_folders
+from callmark.reports.table import Board
+
+
+def _name(path: str) -> str:
+    name = Path(path).name
+    return f"./{name}" if name.startswith("-") else name
+
+
+def _value(value: Any) -> str:
+    if isinstance(value, str) and "," not in value:
+        return without_folders(value)
+    return setting(value) if isinstance(value, float) else without_folders(json.dumps(value))
+
+
+def _sweeps(entries: list[Entry]) -> list[tuple[str, ...]]:
+    """`--set` flags for rows that set the same keys: one sweep if they form a whole grid, else one each."""
+    points = [{key: _value(value) for key, value in one.record.overrides.items()} for one in entries]
+    axes = {key: list(dict.fromkeys(point[key] for point in points)) for key in points[0]}
+    if math.prod(map(len, axes.values())) == len(points):
+        points = [{key: ",".join(values) for key, values in axes.items()}]
+    return [
+        tuple(word for key in sorted(point) for word in ("--set", f"{key}={point[key]}")) for point in points
+    ]
+
+
+def rebuild_commands(board: Board) -> list[str]:
+    record = board.stored.record
+    data = _name(record.source if _name(record.source) not in ("", "..") else record.folder)
+    shared = [] if record.anchor == "midpoint" else ["--anchor", record.anchor]
+    shared += ["--channel", str(record.channel + 1)] if record.channel else []
+
+    alike: dict[tuple[str, int, str, frozenset[str]], list[Entry]] = defaultdict(list)
+    added = []
+    for entry in board.entries.values():
+        run = entry.record
+        if run.submitted:
+            added.append(["add", "PREDICTIONS.csv", data, f"--name={entry.label}"])
+        else:
+            alike[run.system, len(entry.runs), run.training_source, frozenset(run.overrides)].append(entry)
+
+    systems: dict[tuple[str, ...], list[str]] = defaultdict(list)
+    for (system, seeds, training, _), entries in alike.items():
+        flags = ["--seeds", str(seeds)] if seeds > 1 else []
+        if training:
+            flags += ["--train", _name(training)]
+        for sweep in _sweeps(entries):
+            systems[(*sweep, *flags, *shared)] += ["-s", _name(system)]
+    runs = [["run", data, *chosen, *flags] for flags, chosen in systems.items()]
+    ranking = [] if board.rank_column == board.headline else ["--rank-by", board.rank_column]
+    return [shlex.join(["callmark", *words]) for words in [*runs, *added, ["report", *ranking]]]

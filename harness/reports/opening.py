@@ -1,0 +1,47 @@
+"""Opens stored results for reading, while no run changes them."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from callmark.errors import InputError, unknown_name
+from callmark.results.locking import results_lock
+from callmark.results.reading import StoredSet, open_results
+
+
+def results_root(results: str | Path) -> Path:
+    """The results folder itself, also when one data set's folder in it was named."""
+    folder = Path(results)
+    return folder.resolve().parent if (folder / "dataset.json").is_file() else folder
+
+
+@contextmanager
+def locked_results(results: str | Path, data: str | Path | None = None) -> Iterator[list[StoredSet]]:
+    """The data sets of a results folder: all of them, or those that `data` names."""
+    root = results_root(results)
+    with ExitStack() as stack:
+        # A folder that no run has worked in needs no lock, and a read-only one allows none.
+        if (root / ".work").is_dir():
+            with suppress(OSError):
+                stack.enter_context(results_lock(root))
+        sets = open_results(results)
+        yield sets if data is None else _named(sets, str(data))
+
+
+def _named(sets: list[StoredSet], data: str) -> list[StoredSet]:
+    path = Path(data).resolve()
+    chosen = [one for one in sets if data == one.folder.name] or [
+        one
+        for one in sets
+        if data == one.record.name or path in (Path(one.record.folder), one.folder.resolve())
+    ]
+    if not chosen:
+        raise unknown_name("stored data set", data, (one.folder.name for one in sets))
+    return chosen
+
+
+def only_one(sets: list[StoredSet]) -> StoredSet:
+    if len(sets) > 1:
+        names = ", ".join(str(one.folder) for one in sets)
+        raise InputError(f"A leaderboard is of one data set. Name one of these folders: {names}.")
+    return sets[0]

@@ -1,0 +1,27 @@
+"""A leaderboard in a terminal's width."""
+
+from callmark.reports.cells import main_cells, row_notes
+from callmark.reports.table import Board
+from callmark.results.reading import StoredSet
+from callmark.tables.writing import aligned
+
+_LEFT_TO_THE_PAGE = ("Balanced accuracy", "ROC AUC", "Grid F", "Seeds", "Remarks")
+
+
+def set_title(stored: StoredSet) -> str:
+    return stored.folder.name + (" (synthetic)" if stored.record.synthetic else "")
+
+
+def print_leaderboard(stored: StoredSet, rank_by: str | None = None) -> None:
+    board = Board(stored, rank_by)
+    notes = [f"{label} {note}" for label, note in row_notes(board)]
+    if not stored.record.scored:
+        notes.append("Only the shots are labelled, so there are predictions but no scores.")
+    lines = [aligned([[set_title(stored)]])]
+    if rows := main_cells(board):
+        titles = [title for title in rows[0] if title not in _LEFT_TO_THE_PAGE]
+        table = aligned([titles, *([row[title] for title in titles] for row in rows)], text_columns=2)
+        width = max(map(len, table.splitlines()))
+        for line, remarks in zip(table.splitlines(), ["", *(row["Remarks"] for row in rows)], strict=True):
+            lines.append(f"{line:{width}}  {aligned([[remarks]])}".rstrip())
+    print(*lines, *(aligned([[note]]) for note in notes), "", sep="\n")

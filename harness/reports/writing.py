@@ -1,0 +1,124 @@
+"""`report`: writes the leaderboards of a results folder, or checks them against it."""
+
+from pathlib import Path
+
+from callmark import metrics, reports, scoring
+from callmark.errors import InputError
+from callmark.files import digest_of, file_digest, safe_name
+from callmark.reports.manifest import Group, SharedFolder
+from callmark.reports.opening import locked_results, results_root
+from callmark.reports.pages import board_page, index_cells, index_page
+from callmark.reports.plots import Plot, plots_of
+from callmark.reports.table import Board, check_rank_by
+from callmark.results.reading import StoredSet
+from callmark.tables.writing import spreadsheet_csv
+
+_INDEX = "."
+_INDEX_FILES = ("README.md", "index.md")
+_NOT_SHOWN = {"finished", "libraries", "device", "peak_memory_bytes"}
+
+
+def _board_name(stored: StoredSet) -> str:
+    name = safe_name(stored.folder.resolve().name)
+    return f"{name}-data" if name.casefold() in ("readme", "index") else name
+
+
+def _inputs_digest(stored: StoredSet) -> str:
+    runs = [run for runs in stored.systems.values() for run in runs]
+    folders = [stored.folder, *(run.folder for run in runs)]
+    return digest_of(
+        stored.record.model_dump(mode="json", exclude={"folder"}),
+        [run.record.model_dump(mode="json", exclude=_NOT_SHOWN) for run in runs],
+        [[(path.name, file_digest(path)) for path in sorted(folder.glob("[!.]*.csv"))] for folder in folders],
+    )
+
+
+def _code_digest() -> str:
+    folders = [Path(package.__path__[0]) for package in (metrics, scoring, reports)]
+    return digest_of([file_digest(path) for folder in folders for path in sorted(folder.glob("[!.]*.*"))])
+
+
+def _plots(board: Board, name: str) -> dict[str, Plot]:
+    return {f"{name}/{plot.name}.png": plot for plot in plots_of(board)}
+
+
+def _texts(board: Board, name: str) -> dict[str, bytes]:
+    titles = {path: plot.title for path, plot in _plots(board, name).items()}
+    table = spreadsheet_csv(board.table.round(6))
+    return {f"{name}.md": board_page(board, name, titles), f"{name}.csv": table.encode()}
+
+
+def _index(folder: SharedFolder) -> tuple[str, bytes]:
+    """Boards whose results are gone stay listed for as long as their page is there."""
+    boards = {
+        name: one.summary for name, one in folder.groups.items() if (folder.path / f"{name}.md").is_file()
+    }
+    content = index_page(boards)
+    free = (name for name in _INDEX_FILES if not folder.is_foreign(name) or folder.holds(name, content))
+    return next(free, _INDEX_FILES[0]), content
+
+
+def _write_board(folder: SharedFolder, board: Board, code: str) -> None:
+    name = _board_name(board.stored)
+    wanted = Group(inputs=_inputs_digest(board.stored), code=code, rank_by=board.rank_column)
+    known = folder.groups.get(name)
+    if known and known.model_copy(update={"files": {}, "summary": []}) == wanted and not folder.altered(name):
+        return
+    contents = _texts(board, name)
+    for path, plot in _plots(board, name).items():
+        from callmark.reports.figures import draw
+
+        contents[path] = draw(board, plot)
+    folder.write(name, wanted.model_copy(update={"summary": index_cells(board)}), contents)
+
+
+def _mismatches(folder: SharedFolder, stored: StoredSet, rank_by: str | None) -> list[str]:
+    name = _board_name(stored)
+    if name not in folder.groups:
+        return [f"{name}.md"]
+    known = folder.groups[name]
+    board = Board(stored, rank_by or known.rank_by)
+    wrong = [file for file, content in _texts(board, name).items() if not folder.holds(file, content)]
+    # A plot's bytes depend on matplotlib's version, so it is held against what it was drawn from.
+    is_current = known.inputs == _inputs_digest(stored)
+    intact = set(known.files) - set(folder.altered(name)) if is_current else set()
+    wrong += [file for file in _plots(board, name) if file not in intact]
+    return wrong if known.summary == index_cells(board) else [*wrong, _index(folder)[0]]
+
+
+def _check(folder: SharedFolder, sets: list[StoredSet], rank_by: str | None) -> None:
+    wrong = [file for stored in sets for file in _mismatches(folder, stored, rank_by)]
+    index, content = _index(folder)
+    if wrong := list(dict.fromkeys(wrong if folder.holds(index, content) else [*wrong, index])):
+        more = f" and {len(wrong) - 6} more" if len(wrong) > 6 else ""
+        raise InputError(
+            f"In {folder.path}, these are missing or don't match the stored predictions: "
+            f"{', '.join(wrong[:6])}{more}. Run `callmark report` to rebuild them."
+        )
+
+
+def report(
+    results: str | Path = "results",
+    out: str | Path | None = None,
+    *,
+    rank_by: str | None = None,
+    check: bool = False,
+) -> list[Path]:
+    """Write a page, a CSV file and plots for each data set, and return the pages, the index first.
+
+    `out` defaults to `leaderboards` beside the results folder. `rank_by` applies to the boards that have
+    that metric. With `check` nothing is written: every number is recomputed, and a mismatch is an InputError.
+    """
+    root = results_root(results)
+    beside = (root if root.name not in ("", "..") else root.resolve()).parent / "leaderboards"
+    with locked_results(results) as sets:
+        check_rank_by(rank_by, {stored.record.track for stored in sets})
+        folder = SharedFolder(beside if out is None else Path(out))
+        if check:
+            _check(folder, sets, rank_by)
+        else:
+            code = _code_digest()
+            for stored in sets:
+                _write_board(folder, Board(stored, rank_by), code)
+            folder.write(_INDEX, Group(), dict([_index(folder)]))
+        return [folder.path / _index(folder)[0], *(folder.path / f"{_board_name(one)}.md" for one in sets)]
