@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,6 +20,10 @@ from callmark import (
     TrainingRecording,
     Weights,
 )
+
+if TYPE_CHECKING:
+    from callmark.systems.protonet.episodes import Material
+    from callmark.systems.protonet.patches import Encode
 
 
 class ProtoNet(Detector, Classifier):
@@ -59,8 +63,8 @@ class ProtoNet(Detector, Classifier):
 
     design: Literal["scaled", "2022"] = "scaled"
     epochs: Annotated[int, Field(ge=0, le=10_000)] = 4
-    episodes: Annotated[int, Field(gt=0, le=1_000_000)] = 400
-    row_episodes: Annotated[int, Field(gt=0, le=1_000_000)] = 50
+    episodes: Annotated[int, Field(gt=0, le=1_000_000)] = 300
+    row_episodes: Annotated[int, Field(gt=0, le=1_000_000)] = 75
     ways: Annotated[int, Field(gt=0, le=64)] = 4
     examples: Annotated[int, Field(gt=0, le=64)] = 2
     learning_rate: Annotated[float, Field(gt=0, le=1)] = 2e-3
@@ -71,6 +75,18 @@ class ProtoNet(Detector, Classifier):
     threshold: Annotated[float, Field(gt=0, lt=1)] = 0.5
     shortest_event: Annotated[float, Field(ge=0)] = 0.5
 
+    def trained_on(self, material: "Material", episodes: int, rng: np.random.Generator) -> Weights:
+        """With `encoder`, all that touches the network: override both to try another on both tracks."""
+        from callmark.systems.protonet.learning import trained_weights
+
+        return trained_weights(self, material, episodes, rng)
+
+    def encoder(self, weights: Weights) -> "Encode":
+        from callmark.systems.parts.inference import Compiled
+        from callmark.systems.protonet.encoders import encoder_with
+
+        return Compiled(encoder_with(self.design, weights))
+
     def train(self, recordings: Sequence[TrainingRecording], seed: int) -> Weights:
         if self.epochs and not any(len(calls) for one in recordings for calls in one.calls.values()):
             raise NotRunError(
@@ -78,21 +94,16 @@ class ProtoNet(Detector, Classifier):
                 "Name one with --train FOLDER, or run protonet:untrained."
             )
         from callmark.systems.protonet import baseline, scaled
-        from callmark.systems.protonet.learning import trained_weights
 
         design, rng = scaled if self.design == "scaled" else baseline, np.random.default_rng(seed)
-        return trained_weights(
-            self, design.training_material(recordings if self.epochs else [], rng), self.episodes, rng
-        )
+        material = design.training_material(recordings if self.epochs else [], rng)
+        return self.trained_on(material, self.episodes, rng)
 
     def learn(self, shots: Shots, seed: int) -> None:
-        from callmark.systems.parts.inference import Compiled
         from callmark.systems.protonet import baseline, scaled
-        from callmark.systems.protonet.encoders import encoder_with
 
         model = scaled.CallModel if self.design == "scaled" else baseline.CallModel
-        encode = Compiled(encoder_with(self.design, self.weights))
-        self._call = model(self, encode, shots, np.random.default_rng(seed))
+        self._call = model(self, self.encoder(self.weights), shots, np.random.default_rng(seed))
 
     def detect(self, audio: Audio, start: float) -> Events:
         events = self._call.detect(audio, start)

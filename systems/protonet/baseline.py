@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 # The time constant is librosa's default, 0.4 s at its own default hop. The organisers scale samples by 2**32.
 PCEN = Pcen(Mel(22050, Stft(1024, 256), 128, 0, 11025), 0.4 * 22050 / 512, lead=256, scale=2.0**64, power=0.5)
-TRAINING_LAYOUT = SEARCH_LAYOUT = Layout(length=17, hop=9, count=1)
+TRAINING_LAYOUT = ROW_LAYOUT = Layout(length=17, hop=9, count=1)
 
 _WIDENING_SECONDS = 0.025
 _SHORTEST_PATCH = 8

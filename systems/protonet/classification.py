@@ -9,14 +9,11 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from callmark import Audio, LabelledRow, Row
-from callmark.systems.parts.inference import Compiled
 from callmark.systems.parts.shot_labels import BACKGROUND, CALL, UNLABELLED
 from callmark.systems.parts.species_rows import learnable_species, mel_range
 from callmark.systems.parts.spectrogram import Frames
 from callmark.systems.protonet import baseline, scaled
-from callmark.systems.protonet.encoders import encoder_with
 from callmark.systems.protonet.episodes import Excerpt, Material, Pools
-from callmark.systems.protonet.learning import trained_weights
 from callmark.systems.protonet.patches import Layout, Patches
 from callmark.systems.protonet.pcen import Pcen
 from callmark.systems.protonet.prototypes import closeness, probability
@@ -69,15 +66,15 @@ class SpeciesModels:
         if not positives:
             return
         design = scaled if system.design == "scaled" else baseline
-        call_seconds, layout = min(_median_seconds(positives), _LONGEST_SCALE_SECONDS), design.TRAINING_LAYOUT
+        call_seconds, layout = min(_median_seconds(positives), _LONGEST_SCALE_SECONDS), design.ROW_LAYOUT
         pcen = design.front_end(max(row.audio.rate for row in rows), call_seconds, *mel_range(rows))
         pools_by_species = _pools_by_species(rows, pcen, layout, rng)
         if not pools_by_species:
             return
-        weights = trained_weights(
-            system, Material(list(pools_by_species.values()), layout), system.row_episodes, rng
+        weights = system.trained_on(
+            Material(list(pools_by_species.values()), layout), system.row_episodes, rng
         )
-        self._patches = Patches(pcen, layout, Compiled(encoder_with(system.design, weights)))
+        self._patches = Patches(pcen, layout, system.encoder(weights))
         for species, pools in pools_by_species.items():
             self._prototypes[species] = np.stack([self._prototype(pool) for pool in pools])
             seconds = _median_seconds([row for row in positives if row.species == species])

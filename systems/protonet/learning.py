@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from callmark.systems.protonet import ProtoNet
 
 _EXCLUDED = -1e9
+# Telling classes apart as keenly as calls from background made detection worse.
+_CLASS_LOSS_SHARE = 0.25
 
 
 @jax.jit
@@ -40,7 +42,8 @@ def loss_and_accuracy(embeddings: jax.Array, labels: jax.Array) -> tuple[jax.Arr
     to_kinds = 2 * prototypes @ queries.mT - lengths[..., None]
     kind_weights = shares[:, :, 1] * known.all(axis=1)[:, None, None] / (2 * ways)
 
-    loss = -(class_weights * own_class).sum() - (kind_weights * jax.nn.log_softmax(to_kinds, axis=1)).sum()
+    loss = -_CLASS_LOSS_SHARE * (class_weights * own_class).sum()
+    loss -= (kind_weights * jax.nn.log_softmax(to_kinds, axis=1)).sum()
     right = (class_weights * (to_classes.argmax(axis=-1) == jnp.arange(ways)[:, None])).sum()
     right += (kind_weights * (to_kinds > to_kinds[:, ::-1])).sum()
     return loss, right / jnp.maximum(class_weights.sum() + kind_weights.sum(), 1e-9)

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from callmark.systems.protonet import ProtoNet
 
 TRAINING_LAYOUT = Layout(length=26, hop=4, count=24)
+ROW_LAYOUT = replace(TRAINING_LAYOUT, count=8)
 SEARCH_LAYOUT = replace(TRAINING_LAYOUT, count=64)
 
 _FRAMES_PER_CALL = 20

@@ -21,7 +21,7 @@ from callmark.systems.resnet.rows import TrainingSet, training_sets
 if TYPE_CHECKING:
     from callmark.systems.resnet import ResNet
 
-_VECTORS_IN_MEMORY = 8192
+_VECTORS_IN_MEMORY = 4096
 _WINDOWS_PER_BLOCK = 64
 
 
@@ -31,6 +31,8 @@ class SpeciesModels:
         self._checkpoint = checkpoint_path(system.backbone, system.checkpoint)
         self._last_frozen = backbone.LAST_STAGE - system.trainable_stages
         self._embeddings = Embeddings(FrozenBackbone(self._checkpoint, self._last_frozen), system.pooling)
+        # Feature maps are too large to hold, so they are read again for each batch.
+        self._load = lru_cache(0 if system.trainable_stages else _VECTORS_IN_MEMORY)(self._embeddings.load)
         self._batch_size = 1 if system.trainable_stages else 4
         sets = training_sets(rows, system, rng)
         self._embeddings.fill(window for examples in sets.values() for window in examples.windows)
@@ -44,11 +46,9 @@ class SpeciesModels:
                 read_tensors(self._checkpoint), self._last_frozen + 1, backbone.LAST_STAGE
             )
             stages = TrainableStages(layers, system.pooling)
-        # Feature maps are too large to hold, so they are read again for each batch.
-        embedding = lru_cache(0 if stages else _VECTORS_IN_MEMORY)(self._embeddings.load)
 
         def load(indices: Indices) -> Frames:
-            return np.stack([embedding(examples.windows[index]) for index in indices])
+            return np.stack([self._load(examples.windows[index]) for index in indices])
 
         return train_head(load, examples.present, system, rng, stages)
 
@@ -63,7 +63,7 @@ class SpeciesModels:
         scores = np.zeros(len(rows))
         for index, window in windows.items():
             head = self._heads[rows[index].species]
-            scores[index] = head(self._embeddings.load(window)[None], self._batch_size)[0]
+            scores[index] = head(self._load(window)[None], self._batch_size)[0]
         return scores
 
     def score_recording(self, audio: Audio, species: Sequence[str]) -> NDArray[np.float64]:

@@ -6,7 +6,11 @@ import callmark
 
 BUILT_IN = sorted(distribution("callmark").entry_points.select(group="callmark.systems").names)
 # The contract is the same however long a network trains, and whatever its depth.
-QUICK = {"resnet": {"backbone": "resnet18", "epochs": 2}, "freqcnn": {"epochs": 1}}
+QUICK = {
+    "protonet": {"epochs": 1, "episodes": 3, "row_episodes": 3},
+    "resnet": {"backbone": "resnet18", "epochs": 2},
+    "freqcnn": {"epochs": 1},
+}
 
 
 @pytest.mark.parametrize("name", BUILT_IN)
