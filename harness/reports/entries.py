@@ -153,6 +153,7 @@ class EntryBootstrap:
     """The headline of scored rows of one data set on the same resamples, each as the mean over its seeds."""
 
     def __init__(self, entries: Sequence[Entry], harmonic: bool = True) -> None:
+        entries = list({entry.label: entry for entry in entries}.values())
         labels = np.array([entry.label for entry in entries for _ in entry.runs], dtype=object)
         self._runs = {entry.label: np.flatnonzero(labels == entry.label).tolist() for entry in entries}
         stored = entries[0].stored

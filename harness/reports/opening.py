@@ -9,16 +9,21 @@ from callmark.results.locking import results_lock
 from callmark.results.reading import StoredSet, open_results
 
 
-def results_root(results: str | Path) -> Path:
+def _results_root(results: str | Path) -> Path:
     """The results folder itself, also when one data set's folder in it was named."""
     folder = Path(results)
     return folder.resolve().parent if (folder / "dataset.json").is_file() else folder
 
 
+def beside_results(results: str | Path, name: str) -> Path:
+    root = _results_root(results)
+    return (root.resolve() if root.name in ("", "..") else root).parent / name
+
+
 @contextmanager
 def locked_results(results: str | Path, data: str | Path | None = None) -> Iterator[list[StoredSet]]:
     """The data sets of a results folder: all of them, or those that `data` names."""
-    root = results_root(results)
+    root = _results_root(results)
     with ExitStack() as stack:
         # A folder that no run has worked in needs no lock, and a read-only one allows none.
         if (root / ".work").is_dir():

@@ -48,8 +48,8 @@ def _data_section(board: Board) -> list[str]:
         )
         labels = f"{calls:,} calls in {len(subsets)} subset(s); {record.shots} shots a recording"
     else:
-        rows = stored.rows
-        labels = f"{len(rows):,} rows of {rows['species_id'].nunique()} species, {rows['present'].sum():,} positive"
+        rows, species = stored.rows, stored.rows["species_id"].nunique()
+        labels = f"{len(rows):,} rows of {species} species, {rows['present'].sum():,} positive"
     facts = [
         ["Name", record.name],
         ["Audio", "synthetic" if record.synthetic else "not marked as synthetic"],

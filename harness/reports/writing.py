@@ -6,7 +6,7 @@ from callmark import metrics, reports, scoring
 from callmark.errors import InputError
 from callmark.files import digest_of, file_digest, safe_name
 from callmark.reports.manifest import Group, SharedFolder
-from callmark.reports.opening import locked_results, results_root
+from callmark.reports.opening import beside_results, locked_results
 from callmark.reports.pages import board_page, index_cells, index_page
 from callmark.reports.plots import Plot, plots_of
 from callmark.reports.table import Board, check_rank_by
@@ -109,11 +109,9 @@ def report(
     `out` defaults to `leaderboards` beside the results folder. `rank_by` applies to the boards that have
     that metric. With `check` nothing is written: every number is recomputed, and a mismatch is an InputError.
     """
-    root = results_root(results)
-    beside = (root if root.name not in ("", "..") else root.resolve()).parent / "leaderboards"
     with locked_results(results) as sets:
         check_rank_by(rank_by, {stored.record.track for stored in sets})
-        folder = SharedFolder(beside if out is None else Path(out))
+        folder = SharedFolder(beside_results(results, "leaderboards") if out is None else Path(out))
         if check:
             _check(folder, sets, rank_by)
         else:
