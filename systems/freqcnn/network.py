@@ -5,8 +5,8 @@ pooled layer outright. Once they lie closer than that, pooling keeps every colum
 are dilated, which leaves each window's result unchanged.
 """
 
+from collections.abc import Callable
 from itertools import pairwise
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -15,31 +15,14 @@ from flax import nnx
 from jax import lax
 
 from callmark.systems.freqcnn.geometry import Geometry
+from callmark.systems.parts.pooling import pooled_relu
 
 _DENSE_UNITS = (10, 10, 1)
-ACTIVATIONS = {"relu": jax.nn.relu, "elu": jax.nn.elu, "linear": lambda x: x}
-
-
-@jax.custom_vjp
-def _pooled_relu(cells: jax.Array) -> jax.Array:
-    """ReLU of the maximum over axes 2 and 4. XLA's own pooling has a very slow gradient on a CPU."""
-    best = cells[:, :, 0, :, 0]
-    for frame, row in np.ndindex(cells.shape[2], cells.shape[4]):
-        best = jnp.maximum(best, cells[:, :, frame, :, row])
-    return jnp.maximum(best, 0)
-
-
-def _pooled_relu_forward(cells: jax.Array) -> tuple[jax.Array, Any]:
-    best = _pooled_relu(cells)
-    return best, (cells, best)
-
-
-def _pooled_relu_backward(kept: Any, gradient: jax.Array) -> tuple[jax.Array]:
-    cells, best = kept
-    return (jnp.where(cells == best[:, :, None, :, None], gradient[:, :, None, :, None], 0),)
-
-
-_pooled_relu.defvjp(_pooled_relu_forward, _pooled_relu_backward)
+_ACTIVATIONS: dict[str, Callable[[jax.Array], jax.Array]] = {
+    "relu": jax.nn.relu,
+    "elu": jax.nn.elu,
+    "linear": lambda x: x,
+}
 
 
 class Layer(nnx.Module):
@@ -71,7 +54,7 @@ class Network(nnx.Module):
             x = layer.bias[...] + lax.conv_general_dilated(
                 x, layer.kernel[...], (1, 1), "VALID", None, (dilation, 1), ("NHWC", "HWIO", "NHWC")
             )
-            x = _pooled_relu(x.reshape(len(x), x.shape[1] // frames, frames, -1, bins, block.channels))
+            x = pooled_relu(x.reshape(len(x), x.shape[1] // frames, frames, -1, bins, block.channels))
             if stride > 1:
                 stride //= 2
             else:
@@ -84,7 +67,7 @@ class Network(nnx.Module):
         """One logit for each window."""
         x = features
         for index, layer in enumerate(self.dense):
-            x = (ACTIVATIONS[self.activation](x) if index else x) @ layer.kernel[...] + layer.bias[...]
+            x = (_ACTIVATIONS[self.activation](x) if index else x) @ layer.kernel[...] + layer.bias[...]
         return x[..., 0]
 
     def __call__(self, strips: jax.Array, stride: int) -> jax.Array:

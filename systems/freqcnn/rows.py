@@ -7,8 +7,11 @@ import numpy as np
 
 from callmark import LabelledRow
 from callmark.systems.freqcnn.features import Features
-from callmark.systems.freqcnn.sampling import BACKGROUND, CALL, IGNORED, SHORT_TILE, STRIP_STRIDE, Strip
+from callmark.systems.freqcnn.sampling import BACKGROUND, CALL, IGNORED, STRIP_STRIDE, Strip
 from callmark.systems.parts.spectrogram import Frames
+
+_TILE = 16
+"""The positions that a row's strip spans. Boxes are short, so a batch does better with more rows."""
 
 
 class _Box(NamedTuple):
@@ -34,16 +37,16 @@ class RowWindows:
     def _box(self, row: LabelledRow, features: Features) -> _Box:
         length = int(np.clip((row.t_max - row.t_min) / features.frame_seconds, STRIP_STRIDE, self._longest))
         start = features.position_from((row.t_min + row.t_max) / 2) - length // 2
-        margin = max(SHORT_TILE - length, 0)
+        margin = max(_TILE - length, 0)
         return _Box(features.strip(start - margin, length + 2 * margin, 1, self._window), length)
 
     def _strip(self, box: _Box, label: int, rng: np.random.Generator) -> Strip:
-        margin = max(SHORT_TILE - box.length, 0)
-        first = int(rng.integers(abs(box.length - SHORT_TILE) + 1))
-        centres = first - margin + np.arange(0, SHORT_TILE, STRIP_STRIDE)
+        margin = max(_TILE - box.length, 0)
+        first = int(rng.integers(abs(box.length - _TILE) + 1))
+        centres = first - margin + np.arange(0, _TILE, STRIP_STRIDE)
         # A row says nothing of what lies outside its box.
         labels = np.where((centres >= 0) & (centres < box.length), label, IGNORED).astype(np.int8)
-        return Strip(box.frames[first : first + SHORT_TILE - STRIP_STRIDE + self._window], labels)
+        return Strip(box.frames[first : first + _TILE - STRIP_STRIDE + self._window], labels)
 
     def epoch(self, rng: np.random.Generator) -> Iterator[Strip]:
         """Confirmed and rejected rows take turns, so that every batch has both."""

@@ -25,7 +25,8 @@ class FreqCNN(Detector, Classifier):
     scaling: how magnitudes in units of the noise floor reach the network.
     shot_frames: STFT frames are averaged so that the median shot spans about this many; none for never.
     row_frames: the same for a species' median confirmed box.
-    shortest_window, longest_window: limits in frames on the window, which is one of 10, 22, 46, 94, ...
+    shortest_window: the fewest frames in a window, which has 10, 22, 46, 94, ... to suit the shortest shot.
+    longest_window: the most frames in a window. It wins where the two limits conflict.
     windows_per_stretch: the most training windows that an epoch takes from one shot, gap or box.
     call_share: strips that hold a call are repeated until they are this share of an epoch.
     always_pool_frequency: pool 2x2 in the added blocks too.
@@ -47,14 +48,14 @@ class FreqCNN(Detector, Classifier):
     hop_share: Annotated[float, Field(ge=1 / 32, le=1)] = 0.5
     scaling: Literal["asinh", "linear"] = "asinh"
     shot_frames: Annotated[int, Field(ge=10)] | None = 100
-    row_frames: Annotated[int, Field(ge=10)] | None = 24
+    row_frames: Annotated[int, Field(ge=10)] | None = 12
     shortest_window: Annotated[int, Field(ge=10)] = 10
     longest_window: Annotated[int, Field(ge=10, le=1000)] = 50
     windows_per_stretch: Annotated[int, Field(ge=128)] = 1000
     call_share: Annotated[float, Field(ge=0, le=0.9)] = 0.25
     always_pool_frequency: bool = False
     activation: Literal["elu", "relu", "linear"] = "elu"
-    dropout: Annotated[float, Field(ge=0, lt=1)] = 0.5
+    dropout: Annotated[float, Field(ge=0, le=0.95)] = 0.5
     learning_rate: Annotated[float, Field(gt=0, le=0.1)] = 0.001
     settling_share: Annotated[float, Field(ge=0, le=1)] = 0.2
     epochs: Annotated[int, Field(gt=0)] = 10

@@ -22,6 +22,7 @@ def _pooled_relu_forward(cells: jax.Array) -> tuple[jax.Array, Any]:
 
 
 def _pooled_relu_backward(kept: Any, gradient: jax.Array) -> tuple[jax.Array]:
+    # Cells that tie, as in digital silence, all get the gradient. That saves storing the winner's index.
     cells, best = kept
     return (jnp.where(cells == best[:, :, None, :, None], gradient[:, :, None, :, None], 0),)
 

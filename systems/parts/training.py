@@ -27,6 +27,11 @@ def _optimiser(name: str) -> optax.GradientTransformation:
     return optax.scale_by_adam(nesterov={"adam": False, "nadam": True}[name])
 
 
+def _split(model: nnx.Module) -> Any:
+    """The structure, the parameters, and the rest of the state."""
+    return nnx.split(model, nnx.Param, ...)
+
+
 @cache
 def _step_for(graph: Any, tree: Any, loss: Loss, optimiser: str) -> Any:
     # A step takes a flat list and no static argument, since walking a model costs more than a small step.
@@ -36,7 +41,7 @@ def _step_for(graph: Any, tree: Any, loss: Loss, optimiser: str) -> Any:
 
         def loss_and_rest(parameters: Any) -> tuple[jax.Array, Any]:
             model = nnx.merge(graph, parameters, rest, copy=True)
-            return loss(model, batch), nnx.split(model, nnx.Param, ...)[2]
+            return loss(model, batch), _split(model)[2]
 
         (value, rest), gradients = jax.value_and_grad(loss_and_rest, has_aux=True)(parameters)
         updates, moments = _optimiser(optimiser).update(gradients, moments)
@@ -51,7 +56,7 @@ class Trainer(Generic[Model]):
 
     def __init__(self, model: Model, loss: Loss, optimiser: str = "adam") -> None:
         self.model = model
-        graph, parameters, rest = nnx.split(model, nnx.Param, ...)
+        graph, parameters, rest = _split(model)
         # Adam starts from zeros, which JAX would compile a program for, once per shape.
         shapes = jax.eval_shape(_optimiser(optimiser).init, parameters)
         moments = jax.tree.map(lambda like: jax.device_put(np.zeros(like.shape, like.dtype)), shapes)
