@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from callmark.authoring.starting import new as new
     from callmark.benchmark import Benchmark as Benchmark
     from callmark.benchmark import run as run
+    from callmark.comparing import compare as compare
     from callmark.contract import Classifier as Classifier
     from callmark.contract import Detector as Detector
     from callmark.contract import System as System
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from callmark.files import digest_of as digest_of
     from callmark.files import file_digest as file_digest
     from callmark.files import whole_file as whole_file
+    from callmark.inspecting.inspection import inspect as inspect
     from callmark.registry import list_systems as list_systems
     from callmark.reports.table import leaderboard as leaderboard
     from callmark.reports.writing import report as report
@@ -52,6 +54,7 @@ _NAMES_BY_MODULE = {
     "authoring.checking": "check",
     "authoring.starting": "new",
     "benchmark": "Benchmark run",
+    "comparing": "compare",
     "contract": "Classifier Detector System",
     "datasets.loading": "load_dataset",
     "demo": "demo_folder",
@@ -64,6 +67,7 @@ _NAMES_BY_MODULE = {
     "downloads.manifest": "verify",
     "errors": "InputError NotRunError",
     "files": "cache_folder digest_of file_digest whole_file",
+    "inspecting.inspection": "inspect",
     "registry": "list_systems",
     "reports.table": "leaderboard",
     "reports.writing": "report",
