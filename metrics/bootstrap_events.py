@@ -6,15 +6,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from callmark.metrics.events import Matching
-from callmark.metrics.intervals import RESAMPLES, Bootstrap, Spread, resample_weights
+from callmark.metrics.intervals import RESAMPLES, UNSEEN, Bootstrap, Spread, resample_weights
 from callmark.metrics.spans import Floats, Indices
 
 FEWEST_RECORDINGS = 3
 """A subset with fewer recordings is resampled in blocks of time."""
 
 BLOCKS = 10
-_UNSEEN = 3
-"""What happened 0 times may, at 95%, be due up to 3 times."""
 
 
 def block_counts(matching: Matching) -> Indices:
@@ -64,8 +62,8 @@ def _subset_spread(
 def _unseen_spread(totals: Floats, is_flat: ArrayLike, harmonic: bool) -> Spread:
     """A subset without a hit, or without an error, is the same in every resample, and yet not certain."""
     f = _f(totals)
-    luckier = np.where(f == 0, _f(totals + np.array([_UNSEEN, 0, 0])), f)
-    unluckier = np.where(is_flat, _f(totals + np.array([0, 0, _UNSEEN])), f)
+    luckier = np.where(f == 0, _f(totals + np.array([UNSEEN, 0, 0])), f)
+    unluckier = np.where(is_flat, _f(totals + np.array([0, 0, UNSEEN])), f)
     margins = np.array([_mean(other, harmonic) - _mean(f, harmonic) for other in (luckier, unluckier)])
     return Spread(np.diag(((margins / 1.96) ** 2).sum(axis=0)), np.inf)
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from callmark.metrics.intervals import RESAMPLES, Bootstrap, Spread, resample_weights
+from callmark.metrics.intervals import RESAMPLES, UNSEEN, Bootstrap, Spread, resample_weights
 from callmark.metrics.ranking import checked_labels
 from callmark.metrics.spans import Flags, Floats, Indices
 
@@ -91,7 +91,10 @@ def bootstrap_mean_ap(
     weights = resample_weights(mean_ap.recording_count, resamples, np.random.default_rng(seed))
     shifts = np.hstack([mean_ap.shifts(some) for some in weights])
     spread = Spread(shifts @ shifts.T / resamples, max(mean_ap.with_positives - 1, 1))
-    return Bootstrap(mean_ap.by_species.mean(axis=(1, 2)), [spread])
+    estimates = mean_ap.by_species.mean(axis=(1, 2))
+    # A perfect ranking is the same in every resample, and yet not certain.
+    margins = (estimates > 1 - 1e-9) * UNSEEN / (np.count_nonzero(truth) + UNSEEN)
+    return Bootstrap(estimates, [spread, Spread(np.diag((margins / 1.96) ** 2), np.inf)])
 
 
 def mean_ap_gains(

@@ -60,5 +60,5 @@ def headline(subsets: Iterable[Counts], floor: float = 0.0) -> Headline:
     ratios = [[max(ratio, floor) for ratio in (one.precision, one.recall, one.f)] for one in subsets]
     if not ratios:
         raise ValueError("A headline needs at least one subset.")
-    precision, recall, f = zip(*ratios, strict=True)
-    return Headline(*(float(harmonic_mean(values)) for values in (precision, recall, f)), fmean(f))
+    precision, recall, f = (float(harmonic_mean(values)) for values in zip(*ratios, strict=True))
+    return Headline(precision, recall, f, fmean(f for _, _, f in ratios))

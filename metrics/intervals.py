@@ -12,6 +12,9 @@ import numpy as np
 from callmark.metrics.spans import Floats
 
 RESAMPLES = 10_000
+UNSEEN = 3
+"""What was seen 0 times may, at 95%, be due up to 3 times."""
+
 _QUANTILE = 0.975
 _WEIGHTS_AT_ONCE = 2_000_000
 
@@ -100,4 +103,5 @@ def resample_weights(units: int, resamples: int, rng: np.random.Generator) -> It
     for done in range(0, resamples, step):
         count = min(step, resamples - done)
         drawn = rng.integers(units, size=(count, draws)) + units * np.arange(count)[:, None]
-        yield np.bincount(drawn.ravel(), minlength=count * units).reshape(count, units) * (units / draws)
+        counts = np.bincount(drawn.ravel(), minlength=count * units).reshape(count, units)
+        yield np.multiply(counts, units / draws, dtype=np.float64)

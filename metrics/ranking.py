@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from callmark.metrics.counts import share
 from callmark.metrics.spans import Flags, Floats
 
 
@@ -56,12 +55,12 @@ def curve_of_outcomes(scores: Floats, is_hit: Flags, is_false: Flags, positives:
 
     hits = at_or_above(is_hit)
     counted = len(scores) - below - at_or_above(~(is_hit | is_false))
-    precision, recall = hits / np.maximum(counted, 1), hits / max(positives, 1)
+    precision, recall = hits / np.maximum(counted, 1), hits / positives if positives else np.ones(len(hits))
     return PRCurve(np.append(precision, 1.0), np.append(recall, 0.0), thresholds)
 
 
 def pr_curve(truth: ArrayLike, scores: ArrayLike) -> PRCurve:
-    """The curve over every distinct score. Without a positive, recall is 0 throughout."""
+    """The curve over every distinct score. Without a positive, recall is 1 at each, as in scikit-learn."""
     labels, values = checked_labels(truth, scores)
     return curve_of_outcomes(values, labels, ~labels, int(np.count_nonzero(labels)))
 
@@ -95,9 +94,9 @@ def _label_precisions(labels: Flags, values: Floats) -> Floats:
 
 
 def lwlrap(truth: ArrayLike, scores: ArrayLike) -> float:
-    """Label-weighted label-ranking average precision of two recordings-by-species tables."""
+    """Label-weighted label-ranking average precision of recordings by species; NaN without any label."""
     labels, values = checked_labels(truth, scores, 2)
-    return share(float(_label_precisions(labels, values).sum()), int(np.count_nonzero(labels)))
+    return float(_label_precisions(labels, values).sum() / labels.sum()) if labels.any() else np.nan
 
 
 def lwlrap_by_species(truth: ArrayLike, scores: ArrayLike) -> Floats:

@@ -63,10 +63,12 @@ def _draw_clip(
     axes: Axes, audio: Audio, clip: Clip, view: tuple[float, float], n_fft: int, top: float
 ) -> None:
     decibels = 10 * np.log10(_power(audio, *view, n_fft)[: round(top * n_fft / audio.rate) + 1])
-    low, high = np.percentile(decibels, [40, 99.9])
+    # Without each band's background, steady noise would hide a faint call.
+    decibels -= np.percentile(decibels, 30, axis=1, keepdims=True)
+    low, high = np.percentile(decibels, [50, 99.9])
     extent = (*view, 0, top / 1000)
     axes.imshow(
-        decibels, "gray_r", aspect="auto", origin="lower", extent=extent, vmin=low, vmax=max(high, low + 25)
+        decibels, "gray_r", aspect="auto", origin="lower", extent=extent, vmin=low, vmax=max(high, low + 18)
     )
     bands = (clip.reference, 0.94), (clip.predicted, 0.0), (clip.unknown, 0.94)
     for index, (spans, bottom) in enumerate(bands):

@@ -63,7 +63,7 @@ def add_legend(figure: Figure, handles: Sequence[Artist], labels: Sequence[str])
     """Below the panels, which keep their size."""
     # The space keeps matplotlib from hiding a name that starts with an underscore.
     texts = [f" {short(label)}" for label in labels]
-    inches_each = 0.7 + 0.075 * max(map(len, texts))
+    inches_each = 0.6 + 0.068 * max(map(len, texts))
     columns = max(int(figure.get_figwidth() / inches_each), 1)
     figure.set_figheight(figure.get_figheight() + 0.2 * -(-len(texts) // columns))
     figure.legend(handles, texts, loc="outside lower center", ncols=columns)

@@ -1,5 +1,6 @@
 """Draws a leaderboard's plots. Scores are in percent."""
 
+import textwrap
 from collections.abc import Callable
 
 import numpy as np
@@ -112,7 +113,7 @@ def _thresholds(board: Board, plot: Plot) -> Figure:
         means = 100 * np.mean([[(one.precision, one.recall) for one in curve] for curve in curves], axis=0)
         lines = [axes.plot(levels, means[:, index], color=colour(index))[0] for index in range(2)]
         lines.append(axes.axvline(metrics.ROW_THRESHOLD, color="grey", linestyle=":"))
-        axes.set(ylim=_PERCENT_RANGE, xlabel="Threshold", title=short(entry.label, 40))
+        axes.set(ylim=_PERCENT_RANGE, xlabel="Threshold", title=textwrap.fill(short(entry.label, 56), 30))
     all_axes[0].set_ylabel("Mean over species (%)")
     add_legend(figure, lines, ["Precision (0 where nothing fires)", "Recall", "The table's threshold"])
     return figure

@@ -52,7 +52,7 @@ def _data_section(board: Board) -> list[str]:
         labels = f"{len(rows):,} rows of {species} species, {rows['present'].sum():,} positive"
     facts = [
         ["Name", record.name],
-        ["Audio", "synthetic" if record.synthetic else "not marked as synthetic"],
+        ["Audio", "synthetic" if record.synthetic else "recorded"],
         ["Size", _size(board)],
         ["Labels", labels],
         ["Edition", record.edition],
@@ -123,7 +123,7 @@ def _variants_section(board: Board, variants: Variants) -> list[str]:
     others = [entry for entry in board.scored if entry.label == entry.family != variants.name]
     rows = [
         [entry.label, *(setting_of(entry, key) if entry in own else "-" for key in variants.keys)]
-        + [percent(value) for value in scores.loc[entry.label]]
+        + [percent(value) for value in scores.loc[entry.label].to_numpy(float)]
         for entry in [*own, *others]
     ]
     table = markdown.table(

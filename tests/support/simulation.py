@@ -94,9 +94,9 @@ def detection_rates(shape, variation, trials, seed=0):
 
 
 def two_classifiers(rng, species, recordings, with_species, skills):
-    """Rows in clusters: each species calls a few times in some recordings, and is rejected in others."""
+    """Rows in clusters: a species calls in about `with_species` recordings, and is rejected in more."""
     rows = 12 * with_species
-    present = np.tile(np.arange(rows) < 3 * with_species, species)
+    present = np.repeat(rng.random(species * rows // 3) < 0.25, 3)
     chosen = [rng.choice(recordings, rows // 3, replace=False) for _ in range(species)]
     sources = np.repeat(np.concatenate(chosen), 3)
     shared = np.repeat(rng.normal(0, 0.5, species * rows // 3), 3) + rng.normal(0, 0.5, len(present))

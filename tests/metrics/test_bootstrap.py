@@ -1,0 +1,60 @@
+from dataclasses import astuple
+
+import numpy as np
+import pytest
+from support import simulation
+
+from callmark import metrics
+
+MODERATE = simulation.VARIATIONS["moderate"]
+
+
+def test_intervals_cover_and_comparisons_decide_on_the_2022_shape():
+    coverage, false_alarms, power = simulation.detection_rates(simulation.SHAPES["DCASE 2022"], MODERATE, 500)
+    assert 0.90 <= coverage <= 0.98 and false_alarms <= 0.06 and power >= 0.8
+
+
+def test_intervals_cover_and_comparisons_decide_for_mean_ap():
+    coverage, false_alarms, power = simulation.classification_rates(6, 200, 20, trials=200)
+    assert 0.90 <= coverage <= 0.98 and false_alarms <= 0.07 and power >= 0.8
+
+
+def test_the_seed_alone_decides_and_other_runs_change_nothing():
+    counts = simulation.two_detectors(np.random.default_rng(0), 40, 5, [0.6, 0.7], MODERATE)
+    alone = astuple(metrics.bootstrap_f([counts[:, :1]]).interval(0))
+    assert astuple(metrics.bootstrap_f([counts]).interval(0)) == pytest.approx(alone, abs=1e-12)
+    assert astuple(metrics.bootstrap_f([counts], seed=1).interval(0)) != alone
+
+
+def test_blocks_hold_equally_many_calls_and_all_the_counts():
+    calls = [(start**2, start**2 + 1) for start in range(30)]
+    matching = metrics.match_events(calls, [*calls[:10], (2000, 2001)], shots=0)
+    blocks = metrics.block_counts(matching)
+    assert tuple(blocks.sum(axis=0)) == astuple(matching.counts)
+    assert (blocks[:, 0] + blocks[:, 2]).tolist() == [3] * 10
+
+
+def test_a_perfect_score_is_not_taken_for_certain():
+    events = metrics.bootstrap_f([[[[(4, 0, 0)] * 10]]]).interval(0)
+    rows = metrics.bootstrap_mean_ap([1, 0] * 10, [[1, 0] * 10], [0] * 20, range(20)).interval(0)
+    assert all(0.5 < one.low < one.high == one.estimate == 1 for one in (events, rows))
+
+
+def test_gains_equal_scoring_again_without_each_recording():
+    truth, (scores,), species, recordings = simulation.two_classifiers(
+        np.random.default_rng(0), 3, 30, 5, [1]
+    )
+    scores = scores.round(1)
+
+    def mean_ap(kept):
+        return np.mean(
+            [
+                metrics.average_precision(*(a[kept & (species == s)] for a in (truth, scores)))
+                for s in range(3)
+            ]
+        )
+
+    whole = mean_ap(True)
+    expected = [mean_ap(recordings != name) - whole for name in np.unique(recordings)]
+    assert metrics.mean_ap_gains(truth, [scores], species, recordings)[0] == pytest.approx(expected, abs=1e-6)
+    assert metrics.bootstrap_mean_ap(truth, [scores], species, recordings).estimates == pytest.approx([whole])
