@@ -9,7 +9,7 @@ Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 Flags = NDArray[np.bool_]
 
-MAX_OVERLAPPING_PAIRS = 20_000_000
+MAX_OVERLAPPING_PAIRS = 10_000_000
 """The most pairs of a labelled event and a prediction that may overlap in one recording."""
 
 _PAIRS_AT_ONCE = 250_000

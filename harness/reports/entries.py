@@ -53,9 +53,15 @@ class Entry:
         return self.runs[0].record
 
     @property
+    def name(self) -> str:
+        """The system with its preset, without what `--set` added to the label."""
+        overrides = self.record.overrides
+        return self.label.partition(f" {min(overrides)}=")[0] if overrides else self.label
+
+    @property
     def family(self) -> str:
         """The system without its preset. A submitted file is a family of its own."""
-        return self.label if self.record.submitted else self.label.partition(" ")[0].partition(":")[0]
+        return self.label if self.record.submitted else self.name.partition(":")[0]
 
     @property
     def status(self) -> str:

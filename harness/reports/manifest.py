@@ -17,7 +17,7 @@ MANIFEST_NAME = "callmark-manifest.json"
 log = logging.getLogger("callmark")
 
 # A manifest can come from someone else's repository, so its paths must stay inside the folder.
-_InnerPath = Annotated[str, StringConstraints(pattern=r"^[\w+][\w.+-]*(/[\w+][\w.+-]*)?$")]
+_InnerPath = Annotated[str, StringConstraints(pattern=r"^[^./\\:][^/\\:]*(/[^./\\:][^/\\:]*)?$")]
 
 
 class Group(BaseModel):

@@ -12,8 +12,8 @@ def set_title(stored: StoredSet) -> str:
     return stored.folder.name + (" (synthetic)" if stored.record.synthetic else "")
 
 
-def print_leaderboard(stored: StoredSet, rank_by: str | None = None) -> None:
-    board = Board(stored, rank_by)
+def print_leaderboard(stored: StoredSet) -> None:
+    board = Board(stored)
     notes = [f"{label} {note}" for label, note in row_notes(board)]
     if not stored.record.scored:
         notes.append("Only the shots are labelled, so there are predictions but no scores.")

@@ -57,5 +57,4 @@ def families(entries: Iterable[Entry]) -> list[Variants]:
 
 def sweeps(entries: Iterable[Entry]) -> list[Variants]:
     """The points that `--set` made of each system or preset."""
-    own = (entry for entry in entries if not entry.record.submitted)
-    return _variants(own, lambda entry: entry.label.partition(" ")[0])
+    return _variants(entries, lambda entry: entry.name)

@@ -109,6 +109,12 @@ def test_a_set_with_only_shots_claims_no_score(results, boards):
     assert "no scores" in (page := (boards / "detection.md").read_text()) and "Martinsson" in page
 
 
+def test_a_set_without_runs_and_with_an_odd_name_gets_a_page(results):
+    detection_results(results, name="m² été")
+    assert "No system has been run" in callmark.report(results)[1].read_text()
+    callmark.report(results, check=True)
+
+
 def test_versions_of_a_data_set_get_boards_of_their_own(folder, results):
     add_detector(detection_results(results, digest="f" * 16), "newer", 0.9)
     _, first, second = (page.read_text() for page in callmark.report(results))

@@ -85,7 +85,7 @@ def test_a_flood_of_identical_predictions_is_counted(copies):
 
 def test_too_many_overlapping_pairs_are_refused():
     spans = np.tile([1.0, 2.0], (50_000, 1))
-    with pytest.raises(ValueError, match="limit for one recording is 20,000,000"):
+    with pytest.raises(ValueError, match="limit for one recording is 10,000,000"):
         metrics.event_counts(spans, spans, shots=0)
 
 

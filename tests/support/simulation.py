@@ -134,9 +134,5 @@ if __name__ == "__main__":
     for name, shape in SHAPES.items():
         for level, variation in VARIATIONS.items():
             print(name, level, np.round(100 * detection_rates(shape, variation, 1000), 1), flush=True)
-    for size in (24, 4700, 50), (19, 188, 10), (6, 60, 8):
-        print(
-            "species, recordings, with each species:",
-            size,
-            np.round(100 * classification_rates(*size, 200), 1),
-        )
+    for case in (24, 4700, 50, 200), (19, 188, 10, 1000), (6, 60, 8, 1000):
+        print("species, recordings, with each species, trials:", case, 100 * classification_rates(*case))
