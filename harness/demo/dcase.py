@@ -55,7 +55,8 @@ def generate_dcase(folder: str | Path, seed: int = 0, size: float = 1.0) -> None
             for name in (f"{subset.name.lower()}_{number}" for number in (1, 2)):
                 rng = seeded(seed, name)
                 unknown = round(count * _UNKNOWN_SHARE)
-                lengths = np.exp(rng.uniform(*np.log(subset.call_seconds), count + unknown))
+                shortest, longest = np.log(subset.call_seconds)
+                lengths = np.exp(rng.uniform(shortest, longest, count + unknown))
                 spans = rng.permutation(_spread_out(rng, lengths, seconds, subset.burstiness))
                 path = draft / "Validation_Set" / subset.name / f"{name}.wav"
                 write_task(path, Soundscape(rng, seconds, subset.rate), rng, spans[:count], spans[count:])

@@ -115,12 +115,13 @@ class _Splice:
     def blocks(self) -> Iterator[Samples]:
         fade = round(_FADE_SECONDS * self._rate)
         rise = np.sin(np.linspace(0, np.pi / 2, fade, dtype=np.float32))
-        tail = np.zeros(fade, np.float32)
+        tail: Samples = np.zeros(fade, np.float32)
         for piece in self._pieces():
             # Halved, since two loud pieces that meet in a fade could pass full scale.
-            block = piece[:-fade] / 2
+            halved = piece * np.float32(0.5)
+            block = halved[:-fade]
             block[:fade] = block[:fade] * rise + tail * rise[::-1]
-            tail = piece[-fade:] / 2
+            tail = halved[-fade:]
             self._written += len(block)
             yield block
 
