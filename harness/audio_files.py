@@ -4,6 +4,8 @@ import os
 import re
 import shutil
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
@@ -46,6 +48,17 @@ def _seek_before(file: soundfile.SoundFile, first: int) -> int:
     if file.tell() != target:
         file.seek(target)
     return first - target
+
+
+@contextmanager
+def _without_error_output() -> Iterator[None]:
+    """The MP3 decoder prints a complaint about each frame of a run-up, as if the file were damaged."""
+    with os.fdopen(os.dup(2)) as original, Path(os.devnull).open("w") as nowhere:
+        os.dup2(nowhere.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(original.fileno(), 2)
 
 
 def _promises_more_than_it_holds(log: str) -> bool:
@@ -136,8 +149,9 @@ class FileAudio(Audio):
             # libsndfile's own conversion from 16 bits is several times slower than NumPy's.
             is_16_bit = file.subtype == "PCM_16"
             try:
-                run_up = _seek_before(file, first)
-                frames = file.read(run_up + count, dtype="int16" if is_16_bit else "float32", always_2d=True)
+                with _without_error_output() if file.format == "MP3" else nullcontext():
+                    run_up = _seek_before(file, first)
+                    frames = file.read(run_up + count, "int16" if is_16_bit else "float32", always_2d=True)
             except soundfile.LibsndfileError as error:
                 _handle.cache_clear()
                 raise self._refuse(f"the file is damaged or cut short ({error.error_string})") from None

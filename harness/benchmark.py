@@ -1,17 +1,20 @@
 """The front door: run systems on data sets, store the results and write the leaderboards."""
 
+import uuid
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from numbers import Integral
 from pathlib import Path
 from typing import Any, get_args
 
 import pandas as pd
 
 from callmark.datasets.loading import DEMOS, data_folder
-from callmark.entrants import SystemLike, choose_entrants
+from callmark.entrants import Entrant, SystemLike
 from callmark.errors import InputError, unknown_name
+from callmark.files import write_whole
 from callmark.planning.choosing import plan_for
 from callmark.planning.plan import Anchor, Setup
 from callmark.reports.table import leaderboard
@@ -22,6 +25,7 @@ from callmark.results.writing import save_dataset
 from callmark.running.isolation import Limits
 from callmark.running.schedule import complete
 from callmark.running.workers import Workers
+from callmark.sweeps import choose_entrants
 from callmark.tally import Tally
 
 
@@ -78,24 +82,25 @@ def run(
     addresses one. The other arguments are the options of `callmark run`. A failed unit raises nothing:
     see `Benchmark.failed`.
     """
-    if min(seeds, threads, channel, jobs or 1) < 1 or (timeout is not None and timeout <= 0):
-        raise InputError("seeds, jobs, threads and channel must be 1 or more, and timeout over 0.")
+    counts = seeds, threads, channel, 1 if jobs is None else jobs
+    if not all(isinstance(count, Integral) and count >= 1 for count in counts) or not (
+        timeout is None or timeout > 0
+    ):
+        raise InputError("seeds, jobs, threads and channel are whole numbers from 1, and timeout is over 0.")
     if anchor not in get_args(Anchor):
         raise unknown_name("anchor", anchor, get_args(Anchor))
     sources = [data] if isinstance(data, str | Path) else list(data) or list(DEMOS)
     chosen = systems if isinstance(systems, Sequence) and not isinstance(systems, str) else [systems]
     values = {key: [value] for key, value in (settings or {}).items()} | dict(sweep or {})
-    entrants = list(
-        {(each.label, each.spec, each.digest): each for each in choose_entrants(chosen, values)}.values()
-    )
     setup = Setup(
         Path(out).expanduser() / "results", channel - 1, anchor, data_folder(train) if train else None
     )
+    entrants = [_of_its_generation(entrant, setup, fresh) for entrant in choose_entrants(chosen, values)]
     plans = [plan_for(source, setup) for source in sources]
     for entrant in entrants:
         if chosen and not any(plan.accepts(entrant.system) for plan in plans):
             needed = "Detector" if plans[0].track == "detection" else "Classifier"
-            raise InputError(f"{entrant.spec} can't run on {sources[0]}, which needs a callmark.{needed}.")
+            raise InputError(f"{entrant.name} can't run on {sources[0]}, which needs a callmark.{needed}.")
     plans = [plan for plan in plans if any(plan.accepts(entrant.system) for entrant in entrants)]
     folders = {plan: save_dataset(setup.results, plan.record, plan.reference_tables) for plan in plans}
     tallies = [
@@ -105,18 +110,26 @@ def run(
         if plan.accepts(entrant.system)
         for seed in range(seeds)
     ]
-    runs = _perform(tallies, setup, Workers(jobs, scheduler, Limits(threads, timeout)), reuse=not fresh)
+    runs = _perform(tallies, setup, Workers(jobs, scheduler, Limits(threads, timeout)))
     return published(setup.results, runs, list(folders.values()))
 
 
-def _perform(tallies: list[Tally], setup: Setup, workers: Workers, reuse: bool) -> list[StoredRun]:
+def _of_its_generation(entrant: Entrant, setup: Setup, fresh: bool) -> Entrant:
+    """`fresh` says that a system changed unseen. That outdates all its work, on other seeds and data too."""
+    mark = setup.results / ".work" / "generations" / entrant.digest[:32]
+    if fresh:
+        write_whole(mark, uuid.uuid4().hex)
+    return replace(entrant, generation=mark.read_text()) if mark.exists() else entrant
+
+
+def _perform(tallies: list[Tally], setup: Setup, workers: Workers) -> list[StoredRun]:
     saved = {index: tally.save() for index, tally in enumerate(tallies) if not tally.jobs}
     wanted_by = defaultdict(list)
     for index, tally in enumerate(tallies):
         for job in tally.jobs:
             wanted_by[job.key].append(index)
     jobs = [job for tally in tallies for job in tally.jobs]
-    with closing(complete(jobs, setup.store, workers, reuse)) as outcomes:
+    with closing(complete(jobs, setup.store, workers)) as outcomes:
         for job, outcome in outcomes:
             for index in wanted_by[job.key]:
                 tallies[index].outcomes[job.name] = outcome

@@ -1,38 +1,42 @@
-"""From what a user names to entrants: a system with one set of settings, and a leaderboard row."""
+"""From what a user names to an entrant: a system with one set of settings, and a leaderboard row."""
 
 import copy
-import itertools
-import logging
-import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import cloudpickle
-from pydantic_core import to_jsonable_python
 
 from callmark.contract import System
 from callmark.errors import InputError, unknown_name
 from callmark.files import content_digest, digest_of
 from callmark.fingerprint import Fingerprint
-from callmark.registry import checked_class, imports_beside, is_file_name, list_systems, load_class
-from callmark.running.recipe import Recipe
-from callmark.settings import checked_settings
+from callmark.registry import (
+    checked_class,
+    import_roots,
+    imports_beside,
+    is_file_name,
+    load_class,
+    mistake_in,
+)
+from callmark.running.recipe import Recipe, stamps_of
+from callmark.settings import as_json, checked_settings, instantiate, paths_in
 
 SystemLike = str | Path | type[System] | System
 """`name`, `name:preset`, `file.py`, `file.toml`, a class or an instance."""
 
-MOST_SWEEP_POINTS = 1_000
-
-log = logging.getLogger("callmark")
+_LONGEST_VALUE_IN_A_NAME = 20
 
 
 @dataclass(frozen=True)
 class Entrant:
-    """`spec` is what `-s` takes. `system` is only looked at: workers build their own from `recipe`."""
+    """`spec` is what `-s` takes. `system` is only looked at: workers build their own from `recipe`.
+
+    `generation` sets apart the work that was done since `--fresh`.
+    """
 
     name: str
     spec: str
@@ -40,6 +44,7 @@ class Entrant:
     recipe: Recipe
     libraries: Mapping[str, str]
     overrides: Mapping[str, Any]
+    generation: str = ""
 
     @property
     def label(self) -> str:
@@ -50,25 +55,36 @@ class Entrant:
     @cached_property
     def digest(self) -> str:
         """Covers the code and the settings, with the content of each file or folder that a setting names."""
-        paths = {key: value for key, value in self.system.settings.items() if isinstance(value, Path)}
-        contents = {key: content_digest(path) for key, path in paths.items()}
-        return digest_of(self.recipe.code_digest, as_json(self.system.settings), contents)
+        contents = [content_digest(path) for path in _named_paths(self.system, self.recipe)]
+        return digest_of(self.recipe.code_digest, as_json(self.system.settings), contents, self.generation)
 
     def with_settings(self, values: Mapping[str, Any]) -> "Entrant":
         checked = checked_settings(type(self.system), values)
+        if checked and self.recipe.is_instance and type(self.system).__init__ is not System.__init__:
+            raise InputError(f"{self.name} was made before its settings were set. Pass its class instead.")
         system = copy.copy(self.system)
         vars(system).update(checked)
-        recipe = replace(self.recipe, settings={**self.recipe.settings, **checked})
+        stamps = stamps_of(_named_paths(system, self.recipe))
+        recipe = replace(self.recipe, settings={**self.recipe.settings, **checked}, stamps=stamps)
         return replace(self, system=system, recipe=recipe, overrides={**self.overrides, **checked})
 
 
-def as_json(settings: Mapping[str, Any]) -> dict[str, Any]:
-    return dict(to_jsonable_python(settings, fallback=repr, inf_nan_mode="strings"))
+def _named_paths(system: System, recipe: Recipe) -> list[Path]:
+    # An outside command starts in its TOML file's folder, and a script that it is given has imports.
+    if isinstance(recipe.source, str) and recipe.source.lower().endswith(".toml"):
+        folder = Path(recipe.source).parent
+        code = Fingerprint([folder])
+        for path in paths_in(system.settings, folder):
+            code.add_script(path)
+        return sorted(code.users_files)
+    return list(paths_in(system.settings, recipe.working_folder))
 
 
 def _brief(value: object) -> object:
     if isinstance(value, Path):
-        return value.name
+        return Path(*value.parts[-2:]).as_posix().lstrip("/")
+    if isinstance(value, list | tuple):
+        return f"[{','.join(str(_brief(item)) for item in value)}]"
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
@@ -79,99 +95,81 @@ def entrant_of(system: SystemLike, settings: Mapping[str, Any] | None = None) ->
 
 def _named(spec: str) -> Entrant:
     source, preset = (spec, "") if is_file_name(spec) or ":" not in spec else spec.rsplit(":", 1)
-    with imports_beside(source):
+    with imports_beside(source) as newly_imported:
         kind = load_class(source)
         if preset and preset not in kind.presets:
             raise unknown_name(f"{source} preset", preset, kind.presets)
         settings = checked_settings(kind, kind.presets[preset] if preset else {})
-        system = _instance(kind, settings)
-    name, suffix = source, f":{preset}" if preset else ""
+        system = _instance(kind, settings, source)
+        code = (
+            _code_of_file(Path(source).resolve(), newly_imported())
+            if is_file_name(source)
+            else _code_of(kind)
+        )
+    name, guarded = source, {}
     if is_file_name(source):
-        path = Path(source).resolve()
-        name, spec, source = Path(source).stem, os.path.relpath(path) + suffix, str(path)
-        code = Fingerprint(search_first=path.parent)
-        code.add_file(path)
-        if path.suffix.lower() == ".toml":
-            from callmark.outside.description import add_command_files
-
-            add_command_files(code, path)
-    else:
-        code = Fingerprint(own_packages={"callmark", kind.__module__.partition(".")[0]})
-        for owner in kind.__mro__:
-            code.add_module(owner.__module__)
-    own_files = {
-        path: digest for path, digest in code.files.items() if is_file_name(source) and not _is_ours(path)
-    }
-    recipe = Recipe(source, settings, code.digest, own_files, list(sys.path), Path.cwd())
-    return Entrant(name + suffix, spec, system, recipe, code.libraries, {})
+        name, source, guarded = Path(source).stem, str(Path(source).resolve()), code.users_sources
+    suffix = f":{preset}" if preset else ""
+    recipe = Recipe(source, settings, code.digest, guarded, list(sys.path), Path.cwd())
+    return Entrant(name + suffix, source + suffix, system, recipe, code.libraries, {})
 
 
-def _is_ours(path: Path) -> bool:
-    return any(
-        path.is_relative_to(sys.modules[name].__path__[0]) for name in _OUR_PACKAGES if name in sys.modules
-    )
+def _code_of_file(path: Path, imported: list[Path]) -> Fingerprint:
+    code = Fingerprint(import_roots(path))
+    code.add_script(path)
+    if path.suffix.lower() == ".toml":
+        from callmark.outside.description import add_command_files
+
+        add_command_files(code, path)
+    code.add_imported(imported)
+    return code
 
 
-_OUR_PACKAGES = ("callmark", "callmark.systems", "callmark.metrics")
+def _code_of(kind: type[System]) -> Fingerprint:
+    code = Fingerprint(own_packages={"callmark", kind.__module__.partition(".")[0]})
+    for owner in kind.__mro__:
+        code.add_module(owner.__module__)
+    return code
 
 
-def _instance(kind: type[System], settings: Mapping[str, Any]) -> System:
+def _instance(kind: type[System], settings: Mapping[str, Any], source: str) -> System:
     try:
-        system = kind()
-    except TypeError as error:
-        raise InputError(
-            f"{kind.__name__} must be made without arguments, or passed as an instance: {error}"
-        ) from error
-    vars(system).update(settings)
-    return system
+        return instantiate(kind, settings)
+    except Exception as error:
+        raise mistake_in(source, error) from error
 
 
 def _in_memory(given: type[System] | System) -> Entrant:
     kind = checked_class(given if isinstance(given, type) else type(given), repr(given))
-    system = _instance(kind, {}) if isinstance(given, type) else given
-    code = Fingerprint(own_packages={"callmark", kind.__module__.partition(".")[0]})
-    module = sys.modules.get(kind.__module__)
+    system = _instance(kind, {}, kind.__name__) if isinstance(given, type) else given
+    code, module = _code_of(kind), sys.modules.get(kind.__module__)
     if module and kind.__module__ != "__main__" and not code.find(kind.__module__):
         # It was loaded from a path, so a worker couldn't import it by name.
         cloudpickle.register_pickle_by_value(module)
     try:
-        code.add_object(system)
-        pickled = cloudpickle.dumps(system)
+        code.add_object(given)
+        pickled = cloudpickle.dumps(given)
     except Exception as error:
         raise InputError(
             f"{kind.__name__} can't be sent to a worker ({error}). Open files in `learn` or `fit`."
         ) from error
-    changed = {
-        key: value
-        for key, value in system.settings.items()
-        if as_json({key: value}) != as_json({key: getattr(kind, key)})
-    }
-    recipe = Recipe(pickled, {}, code.digest, {}, list(sys.path), Path.cwd())
-    return Entrant(kind.__name__, kind.__name__, system, recipe, code.libraries, changed)
+    settings, defaults = system.settings, as_json({key: getattr(kind, key) for key in system.settings})
+    changed = {key: settings[key] for key, value in as_json(settings).items() if value != defaults[key]}
+    recipe = Recipe(
+        pickled, settings, code.digest, {}, list(sys.path), Path.cwd(), is_instance=given is system
+    )
+    name = _instance_name(system) if given is system else kind.__name__
+    return Entrant(name, name, system, recipe, code.libraries, changed)
 
 
-def choose_entrants(systems: Sequence[SystemLike], sweep: Mapping[str, Sequence[Any]]) -> list[Entrant]:
-    """Each system, or every installed one, at each combination of the swept settings that it has.
-
-    A key `system.setting` applies to that system alone.
-    """
-    if not systems:
-        installed = list_systems()
-        for broken in (entry for entry in installed if entry.problem):
-            log.warning("%s", broken.problem)
-        systems = [entry.name for entry in installed if not entry.problem]
-    entrants: list[Entrant] = []
-    known_keys: set[str] = set()
-    for base in map(entrant_of, systems):
-        # Bare keys come first, so that one addressed to this system wins.
-        owners = ["", *(f"{name}." for name in (base.name.partition(":")[0], base.name, base.spec))]
-        keys = {owner + setting: setting for owner in owners for setting in base.system.settings}
-        known_keys |= set(keys)
-        axes = {setting: sweep[key] for key, setting in keys.items() if key in sweep}
-        points = list(itertools.islice(itertools.product(*axes.values()), MOST_SWEEP_POINTS + 1))
-        if not 0 < len(points) <= MOST_SWEEP_POINTS:
-            raise InputError(f"A sweep must have from 1 to {MOST_SWEEP_POINTS} points for each system.")
-        entrants += [base.with_settings(dict(zip(axes, point, strict=True))) for point in points]
-    for key in sorted(set(sweep) - known_keys):
-        raise unknown_name("setting", key, (name for name in known_keys if ("." in name) == ("." in key)))
-    return entrants
+def _instance_name(system: System) -> str:
+    """The class's name, with the plain attributes that its own `__init__` set."""
+    shown = [
+        f"{key}={value}"
+        for key, value in vars(system).items()
+        if isinstance(value, int | float | str)
+        and len(str(value)) <= _LONGEST_VALUE_IN_A_NAME
+        and key not in system.settings
+        and not key.startswith("_")
+    ]
+    return type(system).__name__ + (f"({', '.join(shown)})" if shown else "")

@@ -4,6 +4,8 @@ import ast
 import dis
 import hashlib
 import io
+import os
+import re
 import sys
 import sysconfig
 from collections.abc import Iterable, Iterator
@@ -28,6 +30,9 @@ _HARNESS_MODULES_THAT_SHAPE_RESULTS = (
     "running.actions",
     "running.outputs",
 )
+_SCRIPT_NAME = re.compile(r"[\w./-]+\.(?:py|sh|bash|r|jl|m|js|lua|pl|rb|ya?ml)\b", re.IGNORECASE)
+_MODULE_RUN = re.compile(r"(?:^|\s)-m\s+([\w.]+)")
+_LONGEST_SCRIPT_BYTES = 10**6
 _DISTRIBUTIONS = {"sklearn": "scikit-learn", "skimage": "scikit-image"}
 
 
@@ -35,7 +40,7 @@ _DISTRIBUTIONS = {"sklearn": "scikit-learn", "skimage": "scikit-image"}
 class Fingerprint:
     """Follows import statements, those inside functions too, without running any code."""
 
-    search_first: Path | None = None
+    search_first: list[Path] = field(default_factory=list)
     own_packages: set[str] = field(default_factory=lambda: {"callmark"})
     files: dict[Path, str] = field(default_factory=dict)
     libraries: dict[str, str] = field(default_factory=dict)
@@ -52,6 +57,39 @@ class Fingerprint:
             sorted((path.name, digest) for path, digest in self.files.items()), self.libraries, self.objects
         )
 
+    @property
+    def users_files(self) -> dict[Path, str]:
+        return {path: digest for path, digest in self.files.items() if not _is_callmarks(path)}
+
+    @property
+    def users_sources(self) -> dict[Path, str]:
+        """Without the other files that a command names, since it may write to those."""
+        is_source = (".py", ".toml", ".sh")
+        return {path: digest for path, digest in self.users_files.items() if path.suffix in is_source}
+
+    def add_script(self, path: Path) -> None:
+        """A file that is run, in any language, with the scripts that it names in turn."""
+        if path in self.files:
+            return
+        self.search_first = list(dict.fromkeys([*self.search_first, path.parent]))
+        self.add_file(path, ".".join(path.parent.relative_to(package_root(path)).parts))
+        if path.suffix not in (".py", ".toml") and path.stat().st_size < _LONGEST_SCRIPT_BYTES:
+            self.add_command_line(path.read_text(errors="replace"))
+
+    def add_command_line(self, text: str) -> None:
+        for name in _MODULE_RUN.findall(text):
+            self.add_module(f"{name}.__main__")
+        for name in _SCRIPT_NAME.findall(text):
+            # What stands before a slash is often a variable that holds the script's own folder.
+            guesses = [folder / end for folder in self.search_first for end in (name, name.partition("/")[2])]
+            for path in filter(os.path.isfile, guesses):
+                self.add_script(path)
+
+    def add_imported(self, files: Iterable[Path]) -> None:
+        """Modules that were seen to load, perhaps by a name that no import statement holds."""
+        for path in sorted(files):
+            self.add_script(path)
+
     def add_file(self, path: Path, package: str = "") -> None:
         if path in self.files:
             return
@@ -62,7 +100,11 @@ class Fingerprint:
 
     def add_module(self, name: str) -> None:
         top, _, inner = name.partition(".")
-        if name in self._seen or top in sys.stdlib_module_names or top == "__main__":
+        if (
+            name in self._seen
+            or top == "__main__"
+            or (top in sys.stdlib_module_names and not self._near(top))
+        ):
             return
         self._seen.add(name)
         if top == "callmark" and not inner.startswith(("systems", "metrics")):
@@ -72,7 +114,7 @@ class Fingerprint:
         spec = None if top in self.libraries else self.find(name)
         if spec is None or not spec.has_location or spec.origin is None:
             return
-        if top not in self.own_packages and _is_installed(Path(spec.origin)):
+        if top not in self.own_packages and is_installed(Path(spec.origin)):
             self.libraries[top] = _version(top) or file_digest(Path(spec.origin))[:12]
         else:
             self.add_file(Path(spec.origin), spec.parent or "")
@@ -89,11 +131,13 @@ class Fingerprint:
     def find(self, name: str) -> ModuleSpec | None:
         parent, _, last = name.rpartition(".")
         if not parent:
-            near = PathFinder.find_spec(name, [str(self.search_first)]) if self.search_first else None
+            near = self._near(name)
             if near and near.has_location:
                 return near
-            finders = (finder.find_spec(name, None) for finder in sys.meta_path)
-            return next(filter(None, finders), near)
+            found = next(filter(None, (finder.find_spec(name, None) for finder in sys.meta_path)), near)
+            # Code often adds a folder such as src/ to the path just before it imports from there.
+            below = (str(place) for folder in self.search_first for place in folder.glob("[!.]*/"))
+            return found or PathFinder.find_spec(name, sorted(below))
         if parent == "callmark":
             return util.find_spec(name)
         above = self.find(parent)
@@ -102,8 +146,25 @@ class Fingerprint:
             found.name = name
         return found
 
+    def _near(self, name: str) -> ModuleSpec | None:
+        return PathFinder.find_spec(name, list(map(str, self.search_first)))
 
-def _is_installed(path: Path) -> bool:
+
+def package_root(file: Path) -> Path:
+    return next((folder for folder in file.parents if not (folder / "__init__.py").is_file()), file.parent)
+
+
+def _is_callmarks(path: Path) -> bool:
+    # In a checkout, the three folders lie side by side.
+    harness = Path(__file__).parent
+    folders = [
+        harness,
+        *(harness.with_name(name) for name in ("systems", "metrics") if harness.name == "harness"),
+    ]
+    return any(map(path.is_relative_to, folders))
+
+
+def is_installed(path: Path) -> bool:
     in_site = any(part in ("site-packages", "dist-packages") for part in path.parts)
     return in_site or path.is_relative_to(sysconfig.get_path("stdlib"))
 

@@ -1,9 +1,10 @@
 """Finds system classes: by entry point, in a Python file, or described by a TOML file."""
 
+import importlib
 import inspect
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.metadata import EntryPoint, entry_points
@@ -12,6 +13,8 @@ from types import ModuleType
 
 from callmark.contract import Classifier, Detector, System
 from callmark.errors import InputError, unknown_name
+from callmark.fingerprint import is_installed, package_root
+from callmark.settings import setting_names
 
 ENTRY_POINT_GROUP = "callmark.systems"
 
@@ -71,6 +74,7 @@ def checked_class(candidate: object, source: str) -> type[System]:
     if inspect.isabstract(candidate):
         missing = " and ".join(sorted(candidate.__abstractmethods__))
         raise InputError(f"{source}: the class {candidate.__name__} must define {missing}.")
+    setting_names(candidate)  # Its annotations can be read only while its module is loaded.
     return candidate
 
 
@@ -85,41 +89,71 @@ def _load_entry_point(name: str, points: list[EntryPoint]) -> type[System]:
     return checked_class(loaded, points[0].value)
 
 
+def import_roots(file: Path) -> list[Path]:
+    """Where a system's file imports from: its folder and, if that is a package, the folder above it."""
+    return list(dict.fromkeys([file.parent, package_root(file)]))
+
+
 @contextmanager
-def imports_beside(source: str) -> Iterator[None]:
-    """Let a system's file import its neighbours, then forget them: two systems may each have a `model.py`."""
+def imports_beside(source: str) -> Iterator[Callable[[], list[Path]]]:
+    """Let a system's file import its neighbours, then forget them: two systems may each have a `model.py`.
+
+    Yields a function that lists the files imported so far from the folders that were added to the path.
+    """
     if not source.lower().endswith(".py"):
-        yield
+        yield list
         return
-    folder, before, wrote_bytecode = Path(source).resolve().parent, set(sys.modules), sys.dont_write_bytecode
-    sys.path.insert(0, str(folder))
+    path_before, modules_before, wrote_bytecode = list(sys.path), set(sys.modules), sys.dont_write_bytecode
+    roots = import_roots(Path(source).resolve())
+    sys.path[:0] = map(str, roots)
     # Bytecode is keyed by size and whole seconds, so it can hide a quick edit.
     sys.dont_write_bytecode = True
+    importlib.invalidate_caches()
+
+    def neighbours() -> dict[str, Path]:
+        added = {*roots, *(Path(entry).resolve() for entry in sys.path if entry not in path_before)}
+        found = {}
+        for name in set(sys.modules) - modules_before:
+            attributes = getattr(sys.modules[name], "__dict__", {})
+            if place := attributes.get("__file__") or next(iter(attributes.get("__path__", ())), None):
+                tops, file = [folder / name.partition(".")[0] for folder in added], Path(place).absolute()
+                if not is_installed(file) and any(file.with_suffix("").is_relative_to(top) for top in tops):
+                    found[name] = file
+        return found
+
     try:
-        yield
+        yield lambda: [file for file in neighbours().values() if file.is_file()]
     finally:
-        sys.dont_write_bytecode = wrote_bytecode
-        sys.path.remove(str(folder))
-        sys.path_importer_cache.pop(str(folder), None)
-        for name in set(sys.modules) - before:
-            top = folder / name.partition(".")[0]
-            file = Path(getattr(sys.modules[name], "__file__", None) or "")
-            if file == top.with_suffix(".py") or file.is_relative_to(top):
-                del sys.modules[name]
+        for name in neighbours():
+            del sys.modules[name]
+        sys.path[:], sys.dont_write_bytecode = path_before, wrote_bytecode
+
+
+def mistake_in(source: str, error: BaseException) -> InputError:
+    """An exception from a user's code as one line, with the last line of their file that it passed."""
+    frames = traceback.extract_tb(error.__traceback__)
+    lines = [frame.lineno for frame in frames if frame.filename == str(Path(source).resolve())]
+    return InputError(f"{source}{f', line {lines[-1]}' if lines else ''}: {type(error).__name__}: {error}")
+
+
+def _module_for(file: Path) -> ModuleType:
+    """Under the name that imports it where that is free, so that processes it spawns can import it too."""
+    package = ".".join(file.parent.relative_to(package_root(file)).parts)
+    name = f"{package}.{file.stem}".lstrip(".")
+    if name in sys.modules or name in sys.stdlib_module_names or "." in file.stem:
+        name = f"callmark_file_{file.stem.replace('.', '_')}"
+    module = ModuleType(name)
+    module.__file__, module.__package__ = str(file), package
+    return module
 
 
 def _load_python_file(path: Path) -> type[System]:
-    # The prefix keeps a file called random.py or metrics.py from replacing the module of that name.
-    module = ModuleType(f"callmark_file_{path.stem.replace('.', '_')}")
-    module.__file__ = str(path.resolve())
+    module = _module_for(path.resolve())
     sys.modules[module.__name__] = module
     try:
-        exec(compile(path.read_bytes(), module.__file__, "exec", dont_inherit=True), vars(module))
+        exec(compile(path.read_bytes(), path.resolve(), "exec", dont_inherit=True), vars(module))
     except (Exception, SystemExit) as error:
-        frames = traceback.extract_tb(error.__traceback__)
-        lines = [frame.lineno for frame in frames if frame.filename == module.__file__]
-        place = f"{path}, line {lines[-1]}" if lines else path
-        raise InputError(f"{place}: {type(error).__name__}: {error}") from error
+        raise mistake_in(str(path), error) from error
     defined = {
         value
         for value in vars(module).values()

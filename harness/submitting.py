@@ -10,8 +10,9 @@ from callmark.files import file_digest
 from callmark.planning.choosing import plan_for
 from callmark.planning.classification import row_table
 from callmark.planning.plan import Plan, Setup, Tables
+from callmark.results.reading import open_set
 from callmark.results.records import RunRecord
-from callmark.results.writing import save_dataset, save_run
+from callmark.results.writing import holds_tables, save_dataset, save_run
 
 
 def add(
@@ -29,6 +30,7 @@ def add(
     setup = Setup(Path(out).expanduser() / "results")
     plan = plan_for(data, setup, audio_required=False)
     tables = _tables(Path(predictions), plan)
+    folder = _same_labels(plan) or save_dataset(setup.results, plan.record, plan.reference_tables)
     record = RunRecord(
         label=name.strip(),
         system=name.strip(),
@@ -37,12 +39,19 @@ def add(
         submitted=True,
         outside_data=outside_data,
         ensemble=ensemble,
-        data_digest=plan.record.digest,
+        data_digest=open_set(folder).record.digest,
         code_digest=file_digest(Path(predictions)),
         finished=datetime.now(UTC),
     )
-    folder = save_dataset(setup.results, plan.record, plan.reference_tables)
     return published(setup.results, [save_run(folder, record, tables, {})], [folder])
+
+
+def _same_labels(plan: Plan) -> Path | None:
+    """For labels without audio: the stored data set that has just these labels, if there is exactly one."""
+    folders = [path.parent for path in plan.setup.results.glob("*/dataset.json") if not plan.surveyed]
+    same = [folder for folder in folders if holds_tables(folder, plan.reference_tables)]
+    same = [folder for folder in same if open_set(folder).record.name == plan.record.name]
+    return same[0] if len(same) == 1 else None
 
 
 def _tables(path: Path, plan: Plan) -> Tables:

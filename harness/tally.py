@@ -1,6 +1,7 @@
 """Collects the outcomes of one system's run on one data set, and stores the run once all are in."""
 
 import logging
+import os
 import platform
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -8,13 +9,14 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
-from callmark.entrants import Entrant, as_json
+from callmark.entrants import Entrant
 from callmark.files import safe_name
 from callmark.planning.plan import Plan
 from callmark.results.reading import StoredRun
 from callmark.results.records import Failure, RunRecord
 from callmark.results.writing import save_run
 from callmark.running.jobs import Job, Outcome
+from callmark.settings import as_json
 
 log = logging.getLogger("callmark")
 
@@ -57,8 +59,8 @@ class Tally:
         costs = [*finished.values(), *([training] if training and training.arrays else [])]
         system = self.entrant.system
         record = RunRecord(
-            label=self.entrant.label,
-            system=self.entrant.spec,
+            label=self.plan.label(self.entrant),
+            system=self._spec(),
             overrides=as_json(self.entrant.overrides),
             settings=as_json(system.settings),
             seed=self.seed,
@@ -83,6 +85,11 @@ class Tally:
         run = save_run(self.folder, record, tables, logs)
         self._tell(run)
         return run
+
+    def _spec(self) -> str:
+        """A file is named from beside the results, so that it is one system from any working folder."""
+        spec, home = self.entrant.spec, self.plan.setup.results.parent.resolve()
+        return os.path.relpath(spec, home) if Path(spec).is_absolute() else spec
 
     def _tell(self, run: StoredRun) -> None:
         who = f"{run.record.label} on {self.plan.record.name}"

@@ -18,7 +18,7 @@ FLOW = [
     "results",
     "registry outside fingerprint",
     "running",
-    "entrants",
+    "entrants sweeps",
     "planning",
     "scoring reports comparing inspecting",
     "benchmark tally submitting detecting authoring",

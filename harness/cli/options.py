@@ -18,7 +18,7 @@ out_option = click.option(
 
 def parse_sweep(assignments: Sequence[str]) -> dict[str, list[Any]]:
     """`key=1,2` as a list of values. JSON's quotes and brackets protect commas: `key=[1,2],[3,4]`."""
-    sweep = {}
+    sweep: dict[str, list[Any]] = {}
     for assignment in assignments:
         key, equals, text = assignment.partition("=")
         if not equals:
@@ -27,7 +27,9 @@ def parse_sweep(assignments: Sequence[str]) -> dict[str, list[Any]]:
             values = json.loads(f"[{text}]") if text.startswith(("[", '"', "{")) else text.split(",")
         except ValueError as error:
             raise click.BadParameter(f"{text} is not valid JSON ({error}).", param_hint="--set") from None
-        sweep[key.strip()] = [value.strip() if isinstance(value, str) else value for value in values]
+        sweep.setdefault(key.strip(), []).extend(
+            one.strip() if isinstance(one, str) else one for one in values
+        )
     return sweep
 
 

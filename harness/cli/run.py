@@ -45,7 +45,7 @@ _COUNT = click.IntRange(min=1)
     default="midpoint",
     help="RFCx: a box's midpoint, or its start plus half the data set's longest box.",
 )
-@click.option("--fresh", is_flag=True, help="Do every unit again, stored or not.")
+@click.option("--fresh", is_flag=True, help="Take none of these systems' stored work as valid.")
 @out_option
 def command(
     data: tuple[str, ...], systems: tuple[str, ...], assignments: tuple[str, ...], out: Path, **options: Any

@@ -1,5 +1,6 @@
 """Starts an outside command. Its arguments are a list, and no shell ever sees them."""
 
+import os
 import re
 import subprocess
 from collections.abc import Mapping
@@ -21,6 +22,7 @@ class Command:
             return str({**values, "output": output}[match[1]]) if match[1] else match[0][0]
 
         arguments = [PLACEHOLDER.sub(filled, argument) for argument in self.arguments]
+        arguments = [os.path.expanduser(one) if one.startswith("~/") else one for one in arguments]  # noqa: PTH111
         try:
             code = subprocess.run(arguments, cwd=self.working_folder, check=False).returncode
         except OSError as error:

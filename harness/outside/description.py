@@ -1,7 +1,6 @@
 """Reads the TOML file that describes an outside command, and makes a system class of it."""
 
 import glob
-import os
 import tomllib
 from pathlib import Path
 from typing import Annotated
@@ -14,6 +13,7 @@ from callmark.fingerprint import Fingerprint
 from callmark.outside.adapters import OutsideClassifier, OutsideDetector
 from callmark.outside.command import PLACEHOLDER, Command
 from callmark.results.records import Track
+from callmark.settings import paths_in
 
 Value = bool | int | float | str
 
@@ -73,16 +73,12 @@ def outside_class(path: Path) -> type[System]:
 
 
 def add_command_files(code: Fingerprint, path: Path) -> None:
-    """Cover the files that the command names, the modules that they import, and `depends`."""
+    """Cover the files that the command names, those that these name or import, and `depends`."""
     described = _read(path)
-    for previous, argument in zip(["", *described.command], described.command, strict=False):
-        if previous == "-m":
-            code.search_first = path.parent
-            code.add_module(f"{argument}.__main__")
-        for word in {argument, argument.partition("=")[2]}:
-            if word and os.path.isfile(file := path.parent / word):  # noqa: PTH113 - takes overlong names
-                code.search_first = file.parent
-                code.add_file(file)
+    code.add_command_line(" ".join(described.command))
+    words = [word for argument in described.command for word in (argument, argument.partition("=")[2])]
+    for file in paths_in(words, path.parent):
+        code.add_script(file)
     for pattern in described.depends:
         matches = [path.parent / name for name in glob.glob(pattern, root_dir=path.parent, recursive=True)]  # noqa: PTH207
         if not matches:

@@ -75,8 +75,17 @@ class DetectionPlan(Plan):
         super().__init__(source, dataset.audio, setup)
         self._training_folder = setup.train or dataset.training_folder
         self._references = {reference.name: reference for reference in reversed(dataset.references)}
-        self.reference_tables = {"reference.csv": _reference_table(dataset.references)}
-        scored = any(len(reference.calls) > SHOTS for reference in dataset.references)
+        # A subset with nothing to find would score 0, and so would the harmonic mean of all.
+        labelled = {reference.subset for reference in dataset.references if len(reference.calls) > SHOTS}
+        kept = [reference for reference in dataset.references if reference.subset in labelled or not labelled]
+        if unlabelled := sorted(
+            {each.subset for each in dataset.references} - {each.subset for each in kept}
+        ):
+            log.warning(
+                "Predicted but not scored, since only the shots are labelled: %s", ", ".join(unlabelled)
+            )
+        self.reference_tables = {"reference.csv": _reference_table(kept)}
+        scored = bool(labelled)
         self.record = self._describe(dataset.provenance, sorted(self._references), scored=scored, shots=SHOTS)
         for name in self.surveyed.keys() - self.problems.keys():
             self._check_length(name)
@@ -116,6 +125,10 @@ class DetectionPlan(Plan):
             self.surveyed.keys() - self.problems.keys(), key=lambda name: (-self.surveyed[name].seconds, name)
         )
         return {name: shots_of(self._references[name], self._audio(name)) for name in names}
+
+    def label(self, entrant: Entrant) -> str:
+        folder = self.setup.train if trains(entrant.system) else None
+        return f"{entrant.label} train={'/'.join(folder.parts[-2:])}" if folder else entrant.label
 
     def training_record(self, entrant: Entrant) -> dict[str, str]:
         if not trains(entrant.system):

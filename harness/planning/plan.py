@@ -65,6 +65,9 @@ class Plan(ABC):
     def tables(self, finished: Mapping[str, Arrays]) -> Tables:
         """A run's files by name, from the arrays of its finished jobs by name."""
 
+    def label(self, entrant: Entrant) -> str:
+        return entrant.label
+
     def training_record(self, entrant: Entrant) -> dict[str, str]:
         """The fields of `run.json` that say what the entrant was trained on."""
         return {}

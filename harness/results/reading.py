@@ -101,7 +101,8 @@ def _of_newest_version(runs: list[StoredRun]) -> list[StoredRun]:
         return run.record.code_digest, run.record.training_digest, run.record.settings
 
     newest = version(max(runs, key=lambda run: run.record.finished))
-    return sorted((run for run in runs if version(run) == newest), key=lambda run: run.record.seed)
+    by_seed = {run.record.seed: run for run in reversed(runs) if version(run) == newest}
+    return [by_seed[seed] for seed in sorted(by_seed)]
 
 
 def open_set(folder: Path) -> StoredSet:

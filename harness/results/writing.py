@@ -1,5 +1,6 @@
 """Writes results. A folder's record is written last, so a folder without one is simply not there yet."""
 
+import logging
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -11,6 +12,8 @@ from callmark.files import digest_of, safe_name, whole_file
 from callmark.results.locking import results_lock
 from callmark.results.reading import StoredRun
 from callmark.results.records import DataSetRecord, RunRecord, read_record
+
+log = logging.getLogger("callmark")
 
 _RUN_FILES = ("predictions.csv", "candidates.csv", "recordings.csv", "submission.csv", "logs/*.log")
 
@@ -32,15 +35,22 @@ def _holds(folder: Path, files: Mapping[str, bytes]) -> bool:
     return all((folder / name).is_file() and (folder / name).read_bytes() == files[name] for name in files)
 
 
+def holds_tables(folder: Path, tables: Mapping[str, pd.DataFrame]) -> bool:
+    return _holds(folder, _as_files(tables))
+
+
 def save_dataset(results: Path, record: DataSetRecord, tables: Mapping[str, pd.DataFrame]) -> Path:
     """The folder of this version of the data set. A second version of one name gets a hash in its name."""
     with results_lock(results):
-        folder = results / safe_name(record.name)
+        folder = results / safe_name(record.name.replace(" ", "-"))
         hashed = folder.with_name(f"{folder.name}-{record.digest[:8]}")
         described = folder / "dataset.json"
         if hashed.exists() or (
             described.exists() and read_record(described, DataSetRecord).digest != record.digest
         ):
+            if not hashed.exists():
+                log.warning("The audio, labels or options differ from those in %s.", folder)
+                log.warning("These results get a folder and a leaderboard of their own: %s.", hashed.name)
             folder = hashed
         files = {**_as_files(tables), "dataset.json": record.model_dump_json(indent=1).encode()}
         if not _holds(folder, files):
@@ -60,7 +70,7 @@ def _own_label(dataset: Path, record: RunRecord) -> str:
 
 
 def _folder_name(label: str) -> str:
-    plain = safe_name(label.translate(str.maketrans(":= #", "--+_")))
+    plain = safe_name(label.translate(str.maketrans(":=/ #", "---+_")))
     return plain if plain != "dataset.json" and not plain.endswith(".csv") else f"{plain}-system"
 
 

@@ -30,6 +30,8 @@ def prepare(system: System) -> Arrays:
 
 
 def prepare_and_train(system: Detector, recordings: Sequence[TrainingRecording], seed: int) -> Arrays:
+    if system.settings.get("weights") is not None:
+        raise InputError("`weights` holds what `train` returns, so no setting can have that name. Rename it.")
     system.prepare()
     seed_global_generators(seed)
     weights = system.train(recordings, seed)
@@ -43,7 +45,8 @@ def prepare_and_train(system: Detector, recordings: Sequence[TrainingRecording],
 
 def learn(system: Detector, shots: Shots, weights: Path | None, seed: int) -> None:
     seed_global_generators(seed)
-    system.weights = load_file(weights) if weights else {}
+    if weights:
+        system.weights = load_file(weights)
     system.learn(shots, seed)
 
 

@@ -50,6 +50,7 @@ def _perform(message: bytes) -> Outcome:
         system = job.recipe.build()
         began = time.perf_counter()
         arrays = job.action(system)
+        job.recipe.check_named_files()
         return Outcome(arrays, time.perf_counter() - began, _peak_memory_bytes(), _device())
     except NotRunError as reason:
         return Outcome(error=str(reason) or "no reason given", not_run=True)

@@ -12,7 +12,7 @@ from callmark.running.workers import Workers
 
 
 def complete(
-    jobs: Sequence[Job], store: UnitStore, workers: Workers, reuse: bool = True
+    jobs: Sequence[Job], store: UnitStore, workers: Workers
 ) -> Generator[tuple[Job, Outcome], None, None]:
     """Yield each distinct job with its outcome, stored ones first. Failures are yielded but never stored.
 
@@ -20,22 +20,22 @@ def complete(
     """
     missing = []
     for job in {job.key: job for job in jobs}.values():
-        stored = store.load(job.key) if reuse else None
+        stored = store.load(job.key)
         if stored:
             yield job, stored
         else:
             missing.append(job)
     if missing:
-        with closing(_perform_all(missing, store, workers, reuse)) as outcomes:
+        with closing(_perform_all(missing, store, workers)) as outcomes:
             yield from _with_progress(outcomes, len(missing))
 
 
 def _perform_all(
-    jobs: list[Job], store: UnitStore, workers: Workers, reuse: bool
+    jobs: list[Job], store: UnitStore, workers: Workers
 ) -> Generator[tuple[Job, Outcome], None, None]:
     first_steps = {job.needs.key: job.needs for job in jobs if job.needs}
     # Only weights are worth keeping: what `prepare` fetched may have gone since.
-    trained = {key for key in first_steps if reuse and (stored := store.load(key)) and stored.arrays}
+    trained = {key for key in first_steps if (stored := store.load(key)) and stored.arrays}
     waiting: dict[str, list[Job]] = defaultdict(list)
     ready = [job for key, job in first_steps.items() if key not in trained]
     for job in jobs:

@@ -7,6 +7,7 @@ import pytest
 from support.runs import CALLS, classification_set, detection_set, seeded_system, visits, write_recording
 
 import callmark
+from callmark.entrants import entrant_of
 
 pytestmark = pytest.mark.usefixtures("without_reports")
 EVERY = ["r0.wav", "r1.wav"]
@@ -140,3 +141,65 @@ def test_a_relabelled_row_refits_the_folds_that_train_on_it(tmp_path):
     assert (after["score"] - before["score"]).tolist() == (before["fold"] != before["fold"][0]).astype(
         float
     ).tolist()
+
+
+def test_fresh_outdates_the_other_seeds_too(tmp_path, redone):
+    redone(seeds=2)
+    redone(fresh=True)
+    assert len(callmark.open_results(tmp_path / "results")[0].systems["seeded"]) == 1
+    assert redone(seeds=2) == EVERY
+
+
+@pytest.mark.parametrize(
+    ("top", "inside", "changed"),
+    [
+        ("import importlib; importlib.import_module('arch')", "", "arch.py"),
+        (
+            "",
+            "import sys; sys.path.insert(0, str(Path(__file__).with_name('src'))); import arch",
+            "src/arch.py",
+        ),
+        ("Seeded.weights = [Path('w')]; Seeded.__annotations__['weights'] = list[Path]", "", "w"),
+        ("Seeded.model = 'w'; Seeded.__annotations__['model'] = str", "", "w"),
+    ],
+)
+def test_a_change_that_no_plain_import_shows_is_redone(tmp_path, monkeypatch, top, inside, changed):
+    monkeypatch.chdir(tmp_path)
+    data, system = detection_set(tmp_path / "set", 1), seeded_system(tmp_path, inside)
+    system.write_text(f"{system.read_text()}\n{top}")
+    (tmp_path / "src").mkdir()
+    for content, expected in (("X = 1", ["r0.wav"]), ("X = 1", []), ("X = 2", ["r0.wav"])):
+        (tmp_path / changed).write_text(content)
+        assert not callmark.run(data, system, out=tmp_path).failed
+        assert visits(system) == expected
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        '["sh", "go.sh"]',
+        '["sh", "-c", "python3 main.py"]',
+        '["python3", "{script}"]',
+        '["python3", "-m", "main"]',
+    ],
+)
+def test_an_outside_commands_code_is_followed_through_wrappers(tmp_path, command):
+    setting = "[settings]\nscript = 'main.py'" * ("script" in command)
+    (tmp_path / "theirs.toml").write_text(f"command = {command}\n{setting}")
+    (tmp_path / "go.sh").write_text('python3 "$HERE/main.py"')
+    (tmp_path / "main.py").write_text("import model")
+    digests = []
+    for content in ("X = 1", "X = 1", "X = 2"):
+        (tmp_path / "model.py").write_text(content)
+        digests.append(entrant_of(tmp_path / "theirs.toml").digest)
+    assert digests[0] == digests[1] != digests[2]
+
+
+def test_a_unit_fails_if_its_weights_change_under_it(tmp_path):
+    system = seeded_system(tmp_path, "Path(self.model).write_text('later')")
+    system.write_text(
+        system.read_text().replace("    pause:", f"    model: str = '{tmp_path / 'best.pt'}'\n    pause:")
+    )
+    (tmp_path / "best.pt").write_text("first try")
+    (run,) = callmark.run(detection_set(tmp_path / "set", 1), system, out=tmp_path).failed
+    assert "best.pt changed while the run was going" in run.record.failures[0].error

@@ -187,3 +187,15 @@ def test_a_hostile_name_never_becomes_a_path(tmp_path):
         tmp_path / "theirs.csv", detection_set(tmp_path / "set", 1), "../../x|<b>", out=tmp_path
     ).runs
     assert run.folder.resolve().parents[1] == tmp_path.resolve() / "results" / "set"
+
+
+def test_labels_without_audio_join_their_board_and_a_shots_only_subset_is_not_scored(tmp_path):
+    data = detection_set(tmp_path / "set", 1)
+    write_recording(data / "B" / "b.wav", CALLS[:5])
+    callmark.run(data, seeded_system(tmp_path), out=tmp_path)
+    for audio in data.rglob("*.wav"):
+        audio.unlink()
+    rows = [f"{name}.wav,{start},{end}" for start, end in CALLS[5:] for name in ("r0", "b")]
+    (tmp_path / "perfect.csv").write_text("\n".join(["Audiofilename,Starttime,Endtime", *rows]))
+    board = callmark.add(tmp_path / "perfect.csv", data, "perfect", out=tmp_path).leaderboard()
+    assert (board["system"].tolist(), board["f"][0]) == (["perfect", "seeded"], 1)

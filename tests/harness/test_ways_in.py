@@ -4,7 +4,10 @@ import json
 import os
 import subprocess
 import sys
+from pathlib import Path
+from typing import Literal
 
+import numpy as np
 import pytest
 from support.runs import CALLS, SEEDED, callmark_command, classification_set, detection_set, seeded_system
 
@@ -136,3 +139,81 @@ def test_an_outside_classifier_scores_rows_and_recordings(tmp_path):
     (run,), (stored,) = benchmark.runs, benchmark.sets
     assert run.predictions()["score"].tolist() == stored.rows["present"].astype(float).tolist()
     assert run.recording_scores().astype(bool).equals(stored.truth)
+
+
+def ends(benchmark):
+    assert not benchmark.failed, benchmark.failed[0].record.failures
+    return [run.predictions()["Endtime"][0] for run in benchmark.runs]
+
+
+class Fixed(callmark.Detector):
+    def learn(self, shots, seed):
+        pass
+
+    def detect(self, audio, start):
+        return [(2.1, self.end)]
+
+
+def test_settings_reach_an_init_of_ones_own(tmp_path):
+    class Doubling(Fixed):
+        half: float = 1.1
+
+        def __init__(self):
+            self.end = 2 * self.half
+
+    data = detection_set(tmp_path / "set", 1)
+    assert ends(callmark.run(data, Doubling, sweep={"half": [1.2, 1.3]}, out=tmp_path)) == [2.4, 2.6]
+    with pytest.raises(callmark.InputError, match="Pass its class"):
+        callmark.run(data, Doubling(), settings={"half": 1.2}, out=tmp_path)
+
+
+def test_instances_that_differ_in_no_setting_keep_rows_of_their_own(tmp_path):
+    class Made(Fixed):
+        def __init__(self, end):
+            self.end = end
+
+    made = [Made(2.4), Made(np.array(2.5)), Made(np.array(2.6))]
+    benchmark = callmark.run(detection_set(tmp_path / "set", 1), made, out=tmp_path)
+    assert ends(benchmark) == [2.4, 2.5, 2.6]
+    assert list(benchmark.sets[0].systems) == ["Made", "Made #2", "Made(end=2.4)"]
+
+
+def test_a_file_is_one_system_from_any_working_folder(tmp_path, monkeypatch):
+    data, system = detection_set(tmp_path / "set", 1), seeded_system(tmp_path)
+    for folder in (tmp_path, data):
+        monkeypatch.chdir(folder)
+        benchmark = callmark.run(data, os.path.relpath(system), out=tmp_path)
+    assert list(benchmark.sets[0].systems) == ["seeded"]
+
+
+def test_a_file_in_a_package_imports_from_it_and_spawns_processes(tmp_path):
+    more = """
+    import multiprocessing
+    from .limits import END
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        assert pool.apply(isinstance, (self, Seeded))
+    return [(2.1, END)]
+    """
+    data, system = detection_set(tmp_path / "set", 1), seeded_system(tmp_path / "project", more)
+    system.with_name("__init__.py").touch()
+    for end in (2.4, 2.5):
+        system.with_name("limits.py").write_text(f"END = {end}")
+        assert ends(callmark.run(data, system, out=tmp_path)) == [end]
+
+
+@pytest.mark.parametrize(
+    ("hint", "text", "value"),
+    [
+        (Literal[1, 2], "2", 2),
+        (Path | None, "none", None),
+        (Literal["none", "all"], "none", "none"),
+        (int | str, "3", 3),
+        (str, "3", "3"),
+        (float | Literal["species"], "5", 5.0),
+        (bool, "False", False),
+        (tuple[int, int], [1, 2], (1, 2)),
+    ],
+)
+def test_text_becomes_the_settings_type(hint, text, value):
+    kind = type("Typed", (Fixed,), {"__annotations__": {"setting": hint}, "setting": value})
+    assert repr(kind(setting=text).setting) == repr(value)
