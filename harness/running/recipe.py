@@ -46,7 +46,7 @@ class Recipe:
         """A fresh system. Call it in a worker, which serves one system's code for all its life."""
         os.chdir(self.working_folder)
         sys.path += [entry for entry in self.import_path if entry not in sys.path]
-        given = pickle.loads(self.source) if isinstance(self.source, bytes) else self._class(self.source)
+        given: Any = pickle.loads(self.source) if isinstance(self.source, bytes) else self._class(self.source)
         system: System = given if self.is_instance else instantiate(given, self.settings)
         vars(system).update(self.settings)
         return system

@@ -31,7 +31,8 @@ def reflected_samples(audio: Audio, first: int, count: int) -> NDArray[np.float3
         if not len(positions):
             return np.zeros(0, np.float32)
         folded = np.minimum(positions % period, period - positions % period)
-        return audio.samples(int(folded.min()), int(np.ptp(folded)) + 1).take(folded - folded.min())
+        span = audio.samples(int(folded.min()), int(np.ptp(folded)) + 1)
+        return np.asarray(span[folded - folded.min()])
 
     inside = audio.samples(max(first, 0), count - len(before) - len(after))
     return np.concatenate([mirrored(before), inside, mirrored(after)])
