@@ -36,7 +36,10 @@ def background_of(shots: Shots) -> Spans:
 
 
 def evenly_chosen(values: NDArray[np.int64], most: int) -> NDArray[np.int64]:
-    return values[np.linspace(0, len(values) - 1, min(most, len(values))).round().astype(int)]
+    chosen: NDArray[np.int64] = values[
+        np.linspace(0, len(values) - 1, min(most, len(values))).round().astype(int)
+    ]
+    return chosen
 
 
 def strips_over(spans: Spans, frame_seconds: float, length: int, most: int) -> NDArray[np.int64]:

@@ -41,6 +41,7 @@ class ProtoNet(Detector, Classifier):
     negative_prototypes: clusters of the gaps ("scaled"), or rounds of random patches ("2022").
     threshold: the probability over which a patch is part of a call.
     shortest_event: shorter events are dropped; a share of the shortest shot.
+    weakest_event: the peak that an event needs ("scaled"); a share of the weakest shot's, in log-odds.
     """
 
     presets = {  # noqa: RUF012
@@ -74,6 +75,7 @@ class ProtoNet(Detector, Classifier):
     negative_prototypes: Annotated[int, Field(gt=0, le=256)] = 8
     threshold: Annotated[float, Field(gt=0, lt=1)] = 0.5
     shortest_event: Annotated[float, Field(ge=0)] = 0.5
+    weakest_event: Annotated[float, Field(ge=0, le=1)] = 0.5
 
     def trained_on(self, material: "Material", episodes: int, rng: np.random.Generator) -> Weights:
         """With `encoder`, all that touches the network: override both to try another on both tracks."""

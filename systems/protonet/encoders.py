@@ -122,7 +122,7 @@ class ResidualEncoder(nnx.Module):
             maps = block(maps, training)
         for axis, count in enumerate(_POOLED_SHAPE, start=1):
             maps = _adaptive_mean(maps, axis, count)
-        return maps.reshape(len(maps), 1, -1)
+        return jnp.reshape(maps, (len(maps), 1, -1))
 
 
 Encoder = StripEncoder | ResidualEncoder

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from callmark import Audio, Events, Shots, Spans, TrainingRecording, spans_between
-from callmark.systems.parts.decoding import decode
+from callmark.systems.parts.decoding import decode, runs_of
 from callmark.systems.parts.shot_labels import BACKGROUND, CALL, background_of, frame_labels, strips_over
 from callmark.systems.parts.shot_scale import band_of_calls, mel_for_calls
+from callmark.systems.parts.spectrogram import Frames
 from callmark.systems.protonet.episodes import Excerpt, Material
 from callmark.systems.protonet.patches import Encode, Layout, Patches
 from callmark.systems.protonet.pcen import Pcen
@@ -56,12 +57,13 @@ def _excerpts(
 
 
 def training_material(recordings: Sequence[TrainingRecording], rng: np.random.Generator) -> Material:
-    sources = defaultdict(list)
+    sources: dict[str, list[TrainingRecording]] = defaultdict(list)
     for recording in recordings:
         for name, calls in recording.calls.items():
-            sources[name] += [recording] if len(calls) else []
+            if len(calls):
+                sources[name].append(recording)
     classes = []
-    for name in sorted(name for name in sources if sources[name]):
+    for name in sorted(sources):
         counts = [len(recording.calls[name]) for recording in sources[name]]
         taken = np.split(rng.permutation(sum(counts)) < _MOST_CALLS_PER_CLASS, np.cumsum(counts)[:-1])
         pool = [
@@ -99,12 +101,25 @@ class CallModel:
                 cluster_means(negatives, system.negative_prototypes, rng),
             ]
         )
+        margins = self._margins(embeddings)
+        weakest_shot = min(margins[first:end].max() for first, end in runs_of(labels == CALL))
+        self._needed_peak = float(probability(system.weakest_event * weakest_shot))
+
+    def _margins(self, embeddings: Frames) -> Frames:
+        near = closeness(embeddings, self._prototypes)
+        margins: Frames = near[:, 0] - near[:, 1:].max(axis=1)
+        return margins
 
     def detect(self, audio: Audio, start: float) -> Events:
         seconds = self._patches.seconds
         first = int(min(start, audio.duration) / seconds)
-        near = (closeness(block, self._prototypes) for block in self._patches.blocks(audio, first))
-        margins = np.concatenate([block[:, 0] - block[:, 1:].max(axis=1) for block in near])
-        return decode(
-            probability(margins), seconds, (first - 0.5) * seconds, self._threshold, 0, self._shortest_event
+        chances = probability(
+            np.concatenate([self._margins(block) for block in self._patches.blocks(audio, first)])
         )
+        origin = (first - 0.5) * seconds
+        events = decode(chances, seconds, origin, self._threshold, shortest_event=self._shortest_event)
+        runs = np.rint((events.times - origin) / seconds).astype(int)
+        peaks, scores = np.array([chances[low:high].max() for low, high in runs]), np.asarray(events.scores)
+        # Candidates keep their scores, which lie under the threshold.
+        scores = np.where(scores >= self._threshold, peaks, scores)
+        return Events(events.times, scores, max(self._threshold, self._needed_peak))

@@ -33,6 +33,7 @@ class ResNet(Detector, Classifier):
     detection_stage: the stage whose feature map is read, a column for each window.
     columns_per_shot: how many columns the median shot spans.
     threshold: the probability over which a column is part of a call.
+    event_threshold: the mean probability that an event needs. Weaker ones remain as candidates.
     """
 
     outside_data = "ImageNet"
@@ -66,6 +67,7 @@ class ResNet(Detector, Classifier):
     detection_stage: Annotated[int, Field(ge=1, le=4)] = 2
     columns_per_shot: Annotated[float, Field(ge=1, le=32)] = 5.0
     threshold: Annotated[float, Field(gt=0, lt=1)] = 0.5
+    event_threshold: Annotated[float, Field(ge=0, lt=1)] = 0.75
 
     def prepare(self) -> None:
         from callmark.systems.resnet.checkpoint import checkpoint_path

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import count, takewhile
-from typing import Any, Literal, TypeVar, cast
+from typing import Any, Literal, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -38,13 +38,13 @@ class Convolution(nnx.Module):
         if len(kernel) == 1:
             # XLA's matrix product is faster than its convolution.
             maps = maps[:, ::stride, ::stride]
-            products = maps.reshape(-1, maps.shape[-1]) @ kernel[0, 0]
-            return products.reshape(*maps.shape[:-1], -1) + self.bias[...]
-        padding = [(len(kernel) // 2,) * 2] * 2
-        sums = jax.lax.conv_general_dilated(
-            maps, kernel, (stride, stride), padding, dimension_numbers=("NHWC", "HWIO", "NHWC")
-        )
-        return sums + self.bias[...]
+            sums = (maps.reshape(-1, maps.shape[-1]) @ kernel[0, 0]).reshape(*maps.shape[:-1], -1)
+        else:
+            padding = [(len(kernel) // 2,) * 2] * 2
+            sums = jax.lax.conv_general_dilated(
+                maps, kernel, (stride, stride), padding, dimension_numbers=("NHWC", "HWIO", "NHWC")
+            )
+        return jnp.add(sums, self.bias[...])
 
 
 class Stem(nnx.Module):
@@ -57,7 +57,8 @@ class Stem(nnx.Module):
 
     def __call__(self, images: jax.Array) -> jax.Array:
         maps = jax.nn.relu(self.convolution(jnp.stack([images, jnp.ones_like(images)], axis=-1)))
-        return nnx.max_pool(maps, (3, 3), (2, 2), ((1, 1), (1, 1)))
+        halved: jax.Array = nnx.max_pool(maps, (3, 3), (2, 2), ((1, 1), (1, 1)))
+        return halved
 
 
 class Block(nnx.Module):
@@ -95,4 +96,5 @@ def stages(tensors: Tensors, first: int, last: int) -> nnx.Sequential:
 
 def pooled(maps: Maps, pooling: Pooling) -> Maps:
     """One vector for each map of shape (rows, columns, channels)."""
-    return cast(Maps, maps.mean(axis=(-3, -2)) if pooling == "average" else maps.max(axis=(-3, -2)))
+    vectors: Maps = maps.mean(axis=(-3, -2)) if pooling == "average" else maps.max(axis=(-3, -2))
+    return vectors

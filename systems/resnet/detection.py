@@ -5,7 +5,6 @@ its feature map is the embedding of the window around that moment.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -50,6 +49,7 @@ _SHORTEST_EVENT_SHARE = 0.5
 class CallModel:
     def __init__(self, system: "ResNet", shots: Shots, seed: int) -> None:
         self._threshold, rng = system.threshold, np.random.default_rng(seed)
+        self._event_threshold = system.event_threshold
         self._shortest_event = _SHORTEST_EVENT_SHARE * float(shots.durations.min())
         checkpoint = checkpoint_path(system.backbone, system.checkpoint)
         self._frozen = FrozenBackbone(checkpoint, system.detection_stage)
@@ -131,4 +131,6 @@ class CallModel:
             self._threshold,
             shortest_event=self._shortest_event,
         )
-        return replace(events, times=events.times.clip(0, audio.duration))
+        # `decode` scales an event's mean probability to lie between the threshold and 1.
+        needed = self._threshold + (1 - self._threshold) * self._event_threshold
+        return Events(events.times.clip(0, audio.duration), events.scores, needed)
