@@ -10,9 +10,9 @@ from callmark import Audio, Detector, Events, Shots
 class CallDetector(Detector):
     """Small convolutional networks, trained on scenes remixed from the shots and their recording."""
 
-    networks: Annotated[int, Field(gt=0)] = 2
+    networks: Annotated[int, Field(gt=0)] = 3
     steps: Annotated[int, Field(gt=0)] = 270
-    threshold: Annotated[float, Field(gt=0, lt=1)] = 0.75
+    threshold: Annotated[float, Field(gt=0, lt=1)] = 0.72
 
     def learn(self, shots: Shots, seed: int) -> None:
         from callmark.systems.adaptive.detection.learning import learn_call

@@ -43,7 +43,7 @@ class FrontEnd:
         self.first_frame_start = -self._stft.hop / rate / 2
 
         # Where calls fill the time, the tracker has to look further to find a pause.
-        reach = _FLOOR_CALLS * max(shots.durations.max() / 2, seconds) / max(1 - busy_share(shots), 0.25) ** 2
+        reach = _FLOOR_CALLS * max(shots.durations.max() / 2, seconds) / max(1 - busy_share(shots), 0.25)
         self._floor_steps = (
             int(np.clip(reach / self.frame_seconds, 18, _LONGEST_FLOOR_FRAMES)) // _FLOOR_STEP | 1
         )
@@ -96,7 +96,7 @@ class FrontEnd:
             levels = ndimage.uniform_filter1d(levels, 2, axis=0)
         opened = ndimage.grey_opening(levels, size=(self._floor_steps, 1))
         # The lowest level of noise lies under its usual level, the more so the less a frame averages.
-        bias = 0.45 / self._windows_per_frame**0.25
+        bias = 0.35 / self._windows_per_frame**0.25
         floor: Frames = np.exp(ndimage.uniform_filter1d(opened, 3, axis=0) + np.float32(bias))
         return floor
 

@@ -43,3 +43,13 @@ def found_calls(
     calls = np.sort(np.concatenate([runs.ravel(), cuts, cuts])).reshape(-1, 2)
     calls = calls[lengths(calls) >= 0.4 * shortest]
     return calls, mean_in_runs(inside, calls)
+
+
+def scored_calls(probabilities: Frames, shortest_shot: int) -> tuple[Runs, NDArray[np.float64]]:
+    """The found calls and, for the low end of a PR curve, the fainter runs that touch none of them."""
+    calls, scores = found_calls(probabilities, shortest_shot)
+    faint, faint_scores = found_calls(probabilities, shortest_shot, level=0.1)
+    apart = mean_in_runs(covered(calls, len(probabilities)).astype(np.float32), faint) == 0
+    calls, scores = np.vstack([calls, faint[apart]]), np.append(scores, faint_scores[apart])
+    order = np.argsort(calls[:, 0])
+    return calls[order], scores[order]

@@ -5,19 +5,20 @@ from scipy import ndimage
 from scipy.special import logit
 
 from callmark import Shots
+from callmark.systems.adaptive.detection.features import features_of
 from callmark.systems.adaptive.detection.frontend import FRAMES_PER_CALL, FrontEnd
 from callmark.systems.adaptive.detection.labels import covered, found_calls, lengths
-from callmark.systems.adaptive.detection.model import CONTEXT, CallModel, features_of
+from callmark.systems.adaptive.detection.model import CONTEXT, CallModel
 from callmark.systems.adaptive.detection.network import Network
 from callmark.systems.adaptive.detection.recording import Recording
 from callmark.systems.adaptive.detection.scenes import Beliefs, Mixer
 from callmark.systems.parts.decoding import mean_in_runs, runs_of
 
 _ROUND_ENDS = (0.3, 0.6)
-_BATCH_FRAMES = 768
-_LEARNING_RATE = 4e-3
+_BATCH_FRAMES = 512
+_LEARNING_RATE = 1e-2
 _QUIET_SHARES = (0.3, 0.6)
-_SUSPECT = 0.2
+_SUSPECT = 0.07
 _CONFIDENT = 0.8
 _RATE_ALLOWANCE = 2
 _MOST_ADOPTED = 500
@@ -35,9 +36,10 @@ def learn_call(shots: Shots, networks: int, steps: int, seed: int) -> CallModel:
     for index, round_steps in enumerate(
         np.split(np.arange(1, steps + 1), [int(end * steps) for end in _ROUND_ENDS])
     ):
-        scene = mixer.scene(_revised_beliefs(recording, model) if index else _first_beliefs(recording))
-        inputs = features_of(scene.frames)
+        beliefs = _revised_beliefs(recording, model) if index else _first_beliefs(recording)
         for network in model.networks:
+            scene = mixer.scene(beliefs)
+            inputs = features_of(scene.frames)
             for step in round_steps.tolist():
                 first = rng.integers(len(inputs) - _BATCH_FRAMES)
                 batch = slice(first, first + _BATCH_FRAMES)

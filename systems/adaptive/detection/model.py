@@ -7,21 +7,17 @@ import numpy as np
 from scipy.special import expit
 
 from callmark import Audio, Events
+from callmark.systems.adaptive.detection.features import FEATURE_REACH, features_of
 from callmark.systems.adaptive.detection.frontend import BLOCK_FRAMES, FrontEnd
-from callmark.systems.adaptive.detection.labels import found_calls
+from callmark.systems.adaptive.detection.labels import scored_calls
 from callmark.systems.adaptive.detection.network import REACH, Network
 from callmark.systems.parts.spectrogram import Frames
 
-CONTEXT = REACH
+CONTEXT = REACH + FEATURE_REACH
 """Frames on each side that a frame's probabilities depend on."""
 
-_FRAMES_IN_CPU_CACHE = 2048
+_FRAMES_IN_CPU_CACHE = 1024
 _FRAMES_PER_DECODING = 2**20
-
-
-def features_of(frames: Frames) -> Frames:
-    features: Frames = (np.log(frames + 0.5) - 0.4) * 0.5
-    return features
 
 
 @dataclass(frozen=True)
@@ -35,13 +31,14 @@ class CallModel:
         parts = []
         for first in range(0, len(frames) - 2 * CONTEXT, _FRAMES_IN_CPU_CACHE):
             features = features_of(frames[first : first + _FRAMES_IN_CPU_CACHE + 2 * CONTEXT])
+            features = features[FEATURE_REACH:-FEATURE_REACH]
             parts.append(np.mean([expit(network.logits(features)) for network in self.networks], axis=0))
         return np.vstack(parts)
 
     def detect(self, audio: Audio, start: float, threshold: float) -> Events:
         calls, scores = [np.zeros((0, 2), np.int64)], [np.zeros(0)]
         for first, probabilities in self._stretches(audio, start):
-            found, found_scores = found_calls(probabilities, self.shortest_shot)
+            found, found_scores = scored_calls(probabilities, self.shortest_shot)
             calls.append(first + found)
             scores.append(found_scores)
         times = self.front_end.first_frame_start + np.vstack(calls) * self.front_end.frame_seconds

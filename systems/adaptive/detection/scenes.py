@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
-from scipy import ndimage
 
 from callmark.systems.adaptive.detection.frontend import BANDS
 from callmark.systems.adaptive.detection.labels import Mask, covered, frame_targets, lengths
@@ -15,16 +14,15 @@ from callmark.systems.parts.spectrogram import Frames
 
 Indices = NDArray[np.int64]
 
-_SCENE_FRAMES = 14_000
+_SCENE_FRAMES = 10_000
 _STRETCH_FRAMES = 48
 _CALL, _DECOY, _TRANSPOSED = range(3)
-_SHARES = (0.55, 0.3, 0.15)
+_SHARES = (0.56, 0.3, 0.14)
 _STRETCH = 0.2
 _SHIFT_BANDS = 1.5
-_GAIN_DB = (-15, 8)
+_GAIN_DB = (-12, 7)
 _AUDIBLE_DB = 6
 _TILT_DB = 2
-_MASKED_SHARE = 0.5
 _MARGIN_CALLS = 0.7
 _REAL_SHOTS_SHARE = 0.1
 _REAL_ALARMS_SHARE = 0.15
@@ -57,9 +55,7 @@ class Mixer:
         self._loudness = np.log(recording.frames.max(axis=1)).clip(0.1) ** 2
         self._call_frames = float(np.median(lengths(recording.shots)))
         profile = np.median(np.log(self._spectra(recording.shots)), axis=0).clip(0)
-        profile = ndimage.gaussian_filter1d(ndimage.maximum_filter1d(profile, 5), 1)
-        self._call_bands = (profile / (0.4 * profile.max() + 1e-6)).clip(0, 1) ** 4
-        self._band_weights = self._call_bands * profile / (self._call_bands @ profile + 1e-9)
+        self._band_weights = profile**2 / (profile @ profile + 1e-9)
 
     def scene(self, beliefs: Beliefs) -> Scene:
         recording, rng = self._recording, self._rng
@@ -128,7 +124,8 @@ class Mixer:
         excess = np.maximum(recording.frames[sources[at]] - 1.5, 0)
         sounds[:, BANDS // 2 : -BANDS // 2] = excess * self._gains(examples, chosen)[owner]
         shifted = sliding_window_view(sounds, BANDS, axis=1)
-        frames[at] += shifted[np.arange(len(at)), BANDS // 2 - self._shifts(kinds)[owner]]
+        placed = shifted[np.arange(len(at)), BANDS // 2 - self._shifts(kinds)[owner]]
+        frames[at] += placed
         calls: Runs = np.column_stack([starts, starts + length])[kinds == _CALL]
         return calls
 
@@ -138,12 +135,14 @@ class Mixer:
         levels = 10 * np.log10(((self._spectra(examples) - 1).clip(0) @ self._band_weights).clip(0.05))
         faintest = min(_AUDIBLE_DB, levels[: len(self._recording.shots)].min() - 1)
         decibels = rng.uniform((faintest - levels[chosen]).clip(_GAIN_DB[0], 0), _GAIN_DB[1])[:, None]
-        ripples = np.cos(np.arange(1, 5)[:, None] * np.linspace(0, np.pi, BANDS))
-        decibels = decibels + rng.normal(0, _TILT_DB, (count, len(ripples))) @ ripples
-        # Masking strips what else was sounding during a shot.
-        masks = np.where(rng.random((count, 1)) < _MASKED_SHARE, self._call_bands, 1)
-        gains: Frames = (10 ** (decibels / 10) * masks).astype(np.float32)
+        decibels = decibels + self._ripples(count)
+        gains: Frames = (10 ** (decibels / 10)).astype(np.float32)
         return gains
+
+    def _ripples(self, count: int) -> NDArray[np.float64]:
+        """Smooth random colourings of the spectrum, in decibels."""
+        waves = np.cos(np.arange(1, 5)[:, None] * np.linspace(0, np.pi, BANDS))
+        return self._rng.normal(0, _TILT_DB, (count, len(waves))) @ waves
 
     def _shifts(self, kinds: Indices) -> Indices:
         rng, count = self._rng, len(kinds)
