@@ -84,7 +84,7 @@ class SubmissionScores:
 
     def as_dict(self) -> dict[str, Any]:
         counted = {"recordings": self.recording_count, "species": _for_json(self.species)}
-        return {"lwlrap": _for_json(self.lwlrap), **counted, "notes": self.notes}
+        return {**_for_json({"lwlrap": self.lwlrap}), **counted, "notes": self.notes}
 
 
 def _mean_of_defined(values: Iterable[float]) -> float:
