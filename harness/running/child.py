@@ -1,6 +1,7 @@
 """The worker process: reads jobs from a socket, and answers each with its outcome."""
 
 import faulthandler
+import gc
 import os
 import pickle
 import queue
@@ -18,6 +19,8 @@ from pathlib import Path
 from callmark.errors import InputError, NotRunError
 from callmark.running.jobs import Job, Outcome
 
+_SECONDS_WORTH_A_COLLECTION = 0.5
+
 
 def serve(descriptor: int) -> None:
     connection = Connection(descriptor)
@@ -27,7 +30,11 @@ def serve(descriptor: int) -> None:
     threading.Thread(target=_listen, args=(connection, messages), daemon=True).start()
     connection.send(None)
     while True:
-        connection.send(_perform(messages.get()))
+        outcome = _perform(messages.get())
+        connection.send(outcome)
+        # A system in a reference cycle would keep its spectrogram through the next units.
+        if outcome.error or outcome.seconds > _SECONDS_WORTH_A_COLLECTION:
+            gc.collect()
 
 
 def _listen(connection: "Connection[object, object]", messages: "queue.SimpleQueue[bytes]") -> None:
