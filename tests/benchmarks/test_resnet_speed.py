@@ -1,5 +1,7 @@
 """`resnet` beside plain PyTorch: the backbone alone, and one species trained the paper's way."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from support.chirps import counts_of, labelled_rows, task
@@ -48,15 +50,16 @@ def test_training_one_species_from_an_empty_cache(measure, checkpoint, monkeypat
     """The paper's way is timed at the smallest size only: its cost is the same for every row."""
     rows, system = labelled_rows(range(count))[::2], ResNet(window=2)
 
-    def as_the_paper_does(build):
-        examples = training_sets(rows, system, np.random.default_rng(0))["rise"]
+    def fit(rows, epochs):
+        if not peer:
+            return ResNet(window=2, epochs=epochs).fit(rows, 0)
+        build, examples = torch_resnet(), training_sets(rows, system, np.random.default_rng(0))["rise"]
         images = np.stack([window.image() for window in examples.windows])
-        build.train_as_the_paper_does(build.Backbone(checkpoint), images, examples.present, system.epochs)
+        return build.train_as_the_paper_does(build.Backbone(checkpoint), images, examples.present, epochs)
 
-    build = torch_resnet() if peer else None
-    system.fit(rows[:2], 0)
+    fit(rows[:2], epochs=1)
     monkeypatch.setenv("CALLMARK_CACHE", str(tmp_path))
-    work = (lambda: as_the_paper_does(build)) if peer else (lambda: system.fit(rows, 0))
+    work = partial(fit, rows, system.epochs)
     measure("resnet, fit", f"{count} rows", work, peer and "PyTorch, the paper's way", slow=True)
 
 
