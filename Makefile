@@ -15,7 +15,10 @@ lint: $(VENV)/has-lint
 	$(BIN)/ruff format --check .
 	PATH="$(abspath $(BIN)):$$PATH" bash .ci/typecheck
 
+# callmark and its peers get what a worker gets: one thread, and an allocator that keeps freed memory.
 bench: $(VENV)/has-peers
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1 PJRT_NPROC=1 NPROC=1 \
+	MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=134217728 \
 	$(BIN)/pytest tests/benchmarks -q --benchmark-quiet $(BENCH)
 
 $(BIN)/python:
