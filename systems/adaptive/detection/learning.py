@@ -17,10 +17,11 @@ from callmark.systems.parts.decoding import mean_in_runs, runs_of
 _ROUND_ENDS = (0.3, 0.6)
 _BATCH_FRAMES = 512
 _LEARNING_RATE = 1e-2
-_QUIET_SHARES = (0.3, 0.6)
-_SUSPECT = 0.07
+_QUIET_SHARE = 0.6
+_SUSPECT = 0.1
 _CONFIDENT = 0.8
 _RATE_ALLOWANCE = 2
+_ADOPTED_SHARE = 0.6
 _MOST_ADOPTED = 500
 
 
@@ -49,19 +50,9 @@ def learn_call(shots: Shots, networks: int, steps: int, seed: int) -> CallModel:
 
 
 def _first_beliefs(recording: Recording) -> Beliefs:
-    """Before any training, the frames with least energy in the call's bands pass for background."""
-    levels = np.log(recording.frames)
-    profile = levels[covered(recording.shots, len(levels))].mean(axis=0)
-    if recording.empty.any():
-        profile -= levels[recording.empty].mean(axis=0)
-    call = int(np.median(lengths(recording.shots)))
-    energy = ndimage.maximum_filter1d(
-        ndimage.uniform_filter1d(levels @ profile.clip(0), call // 2 | 1), call | 1
-    )
-    quiet = recording.unlabelled.copy()
-    if quiet.any():
-        quiet &= energy <= np.quantile(energy[quiet], np.clip(1 - 2 * recording.busy_share, 0.1, 0.7))
-    return Beliefs(recording.shots[:0], quiet, _QUIET_SHARES[0] * (1 - recording.busy_share) ** 2)
+    """Without labelled gaps, the first round takes all unlabelled audio for background, as most of it is."""
+    no_gaps = recording.empty.sum() < FRAMES_PER_CALL
+    return Beliefs(recording.shots[:0], recording.unlabelled & no_gaps, quiet_share=0.5)
 
 
 def _revised_beliefs(recording: Recording, model: CallModel) -> Beliefs:
@@ -83,5 +74,7 @@ def _revised_beliefs(recording: Recording, model: CallModel) -> Beliefs:
     calls, scores = found_calls(probabilities, model.shortest_shot)
     plausible = (lengths(calls) > 0.6 * shot_lengths.min()) & (lengths(calls) < 1.5 * shot_lengths.max())
     calls = calls[(scores > _CONFIDENT) & plausible & suspected[calls.sum(axis=1) // 2]]
-    calls = calls[np.argsort(-mean_in_runs(evidence, calls))[: int(min(allowed + 1, _MOST_ADOPTED))]]
-    return Beliefs(calls, quiet, _QUIET_SHARES[1] * (1 - recording.busy_share) ** 2, inside**2 + 1e-6)
+    adopted = int(min(_ADOPTED_SHARE * recording.expected_calls + 1, _MOST_ADOPTED))
+    calls = calls[np.argsort(-mean_in_runs(evidence, calls))[:adopted]]
+    # The busier the recording, the more calls hide in what sounds quiet.
+    return Beliefs(calls, quiet, _QUIET_SHARE * (1 - recording.busy_share) ** 2, inside**2 + 1e-6)

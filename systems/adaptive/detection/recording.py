@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from callmark import Shots, Spans
 from callmark.systems.adaptive.detection.frontend import BLOCK_FRAMES, FrontEnd, busy_share, labelled_seconds
@@ -57,8 +58,9 @@ class Recording:
         )
 
 
-def _spread(values: Runs, count: int) -> Runs:
-    return values[np.linspace(0, len(values) - 1, min(count, len(values))).astype(int)]
+def _spread(values: NDArray[np.int64], count: int) -> NDArray[np.int64]:
+    spread: NDArray[np.int64] = values[np.linspace(0, len(values) - 1, min(count, len(values))).astype(int)]
+    return spread
 
 
 def _chosen_blocks(shots: Runs, total: int, gaps_are_empty: bool) -> Mask:

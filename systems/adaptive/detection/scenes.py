@@ -15,17 +15,18 @@ from callmark.systems.parts.spectrogram import Frames
 Indices = NDArray[np.int64]
 
 _SCENE_FRAMES = 10_000
-_STRETCH_FRAMES = 48
+_PIECE_FRAMES = 48
 _CALL, _DECOY, _TRANSPOSED = range(3)
 _SHARES = (0.56, 0.3, 0.14)
+"""Of calls, of the recording's other sounds, and of calls moved so far in pitch that they are no calls."""
 _STRETCH = 0.2
 _SHIFT_BANDS = 1.5
 _GAIN_DB = (-12, 7)
 _AUDIBLE_DB = 6
 _TILT_DB = 2
+_NOISE_LEVEL = 1.5
 _MARGIN_CALLS = 0.7
 _REAL_SHOTS_SHARE = 0.1
-_REAL_ALARMS_SHARE = 0.15
 
 
 @dataclass(frozen=True)
@@ -49,42 +50,44 @@ class Scene:
 
 
 class Mixer:
+    """Mixing is in power over the noise floor, where sounds from anywhere in a recording simply add up."""
+
     def __init__(self, recording: Recording, rng: np.random.Generator) -> None:
         self._recording, self._rng = recording, rng
         self._targets = frame_targets(recording.shots, len(recording.frames))
         self._loudness = np.log(recording.frames.max(axis=1)).clip(0.1) ** 2
         self._call_frames = float(np.median(lengths(recording.shots)))
+        self._pause_frames = min(self._call_frames, 16)
         profile = np.median(np.log(self._spectra(recording.shots)), axis=0).clip(0)
         self._band_weights = profile**2 / (profile @ profile + 1e-9)
 
     def scene(self, beliefs: Beliefs) -> Scene:
         recording, rng = self._recording, self._rng
         negative = recording.empty | beliefs.quiet
-        from_quiet = rng.random(_SCENE_FRAMES // _STRETCH_FRAMES + 1) < beliefs.quiet_share
+        from_quiet = rng.random(_SCENE_FRAMES // _PIECE_FRAMES + 1) < beliefs.quiet_share
         sources = np.where(
-            np.repeat(from_quiet, _STRETCH_FRAMES),
-            self._stretches(beliefs.quiet if beliefs.quiet.any() else negative, len(from_quiet)),
-            self._stretches(recording.empty if recording.empty.any() else negative, len(from_quiet)),
+            np.repeat(from_quiet, _PIECE_FRAMES),
+            self._background(beliefs.quiet if beliefs.quiet.any() else negative, len(from_quiet)),
+            self._background(recording.empty if recording.empty.any() else negative, len(from_quiet)),
         )
         frames = recording.frames[sources[:_SCENE_FRAMES]]
         if not negative.any():
+            # The shots fill the recording: flatten them to get a background.
             frames = np.minimum(frames, 1)
         calls = self._paste(frames, beliefs, negative)
         pasted = Scene(frames, frame_targets(calls, len(frames)), np.ones(len(frames), np.float32))
-        return self._with_real_stretches(pasted, beliefs, negative)
+        return self._with_real_shots(pasted, negative)
 
     def _spectra(self, runs: Runs) -> Frames:
         return np.array([self._recording.frames[first:end].mean(axis=0) for first, end in runs])
 
-    def _stretches(self, allowed: Mask, count: int, weights: Frames | None = None) -> Indices:
-        """Stretches of the allowed frames, end to end, round centres drawn by weight."""
-        return self._around(
-            allowed, count, weights, *_laid_out(np.full(count, _STRETCH_FRAMES), centred=True)
-        )
+    def _background(self, allowed: Mask, count: int) -> Indices:
+        return self._around(allowed, count, None, *_laid_out(np.full(count, _PIECE_FRAMES)))
 
     def _around(
         self, allowed: Mask, count: int, weights: Frames | None, owner: Indices, offset: Indices
     ) -> Indices:
+        """For `count` pieces, each at a place drawn by weight: the allowed frames at these offsets."""
         frames = np.flatnonzero(allowed if allowed.any() else ~allowed)
         chances = None if weights is None else weights[frames] / weights[frames].sum(dtype=np.float64)
         centres = self._rng.choice(len(frames), count, p=chances)
@@ -93,10 +96,11 @@ class Mixer:
     def _paste(self, frames: Frames, beliefs: Beliefs, negative: Mask) -> Runs:
         """Add sounds to `frames`, and return where the calls among them are."""
         recording, rng = self._recording, self._rng
-        count, unit = int(len(frames) / self._call_frames / 1.1) + 2, min(self._call_frames, 16)
+        count, unit = int(len(frames) / self._call_frames / 1.1) + 2, self._pause_frames
         kinds = rng.choice(len(_SHARES), count, p=_SHARES)
         examples, shot_count = np.vstack([recording.shots, beliefs.calls]), len(recording.shots)
         chances = np.ones(len(examples))
+        # However many calls were adopted, together they weigh no more than the shots.
         chances[shot_count:] = min(shot_count / max(len(beliefs.calls), 1), 1)
         chosen = rng.choice(len(examples), count, p=chances / chances.sum())
         source_length = lengths(examples)[chosen]
@@ -121,11 +125,10 @@ class Mixer:
 
         at, owner = np.flatnonzero(heard), owner[heard]
         sounds = np.zeros((len(at), 2 * BANDS), np.float32)
-        excess = np.maximum(recording.frames[sources[at]] - 1.5, 0)
+        excess = np.maximum(recording.frames[sources[at]] - _NOISE_LEVEL, 0)
         sounds[:, BANDS // 2 : -BANDS // 2] = excess * self._gains(examples, chosen)[owner]
         shifted = sliding_window_view(sounds, BANDS, axis=1)
-        placed = shifted[np.arange(len(at)), BANDS // 2 - self._shifts(kinds)[owner]]
-        frames[at] += placed
+        frames[at] += shifted[np.arange(len(at)), BANDS // 2 - self._shifts(kinds)[owner]]
         calls: Runs = np.column_stack([starts, starts + length])[kinds == _CALL]
         return calls
 
@@ -135,14 +138,10 @@ class Mixer:
         levels = 10 * np.log10(((self._spectra(examples) - 1).clip(0) @ self._band_weights).clip(0.05))
         faintest = min(_AUDIBLE_DB, levels[: len(self._recording.shots)].min() - 1)
         decibels = rng.uniform((faintest - levels[chosen]).clip(_GAIN_DB[0], 0), _GAIN_DB[1])[:, None]
-        decibels = decibels + self._ripples(count)
+        ripples = np.cos(np.arange(1, 5)[:, None] * np.linspace(0, np.pi, BANDS))
+        decibels = decibels + rng.normal(0, _TILT_DB, (count, len(ripples))) @ ripples
         gains: Frames = (10 ** (decibels / 10)).astype(np.float32)
         return gains
-
-    def _ripples(self, count: int) -> NDArray[np.float64]:
-        """Smooth random colourings of the spectrum, in decibels."""
-        waves = np.cos(np.arange(1, 5)[:, None] * np.linspace(0, np.pi, BANDS))
-        return self._rng.normal(0, _TILT_DB, (count, len(waves))) @ waves
 
     def _shifts(self, kinds: Indices) -> Indices:
         rng, count = self._rng, len(kinds)
@@ -150,23 +149,14 @@ class Mixer:
         far = rng.choice([-1, 1], count) * rng.integers(BANDS // 6, BANDS // 2, count)
         return np.where(kinds == _TRANSPOSED, far, near).clip(-BANDS // 2, BANDS // 2)
 
-    def _with_real_stretches(self, scene: Scene, beliefs: Beliefs, negative: Mask) -> Scene:
-        """Splice in the shots and the worst false alarms as they were recorded."""
-        recording, rng, unit = self._recording, self._rng, min(self._call_frames, 16)
+    def _with_real_shots(self, scene: Scene, negative: Mask) -> Scene:
+        """Splice in the shots as they were recorded, with what surrounds them."""
+        recording, rng, unit = self._recording, self._rng, self._pause_frames
         shots = rng.choice(
             recording.shots, int(_REAL_SHOTS_SHARE * _SCENE_FRAMES / (3 * unit + self._call_frames))
         )
         owner, offset = _laid_out(lengths(shots) + 2 * int(1.5 * unit))
         sources = (shots[owner, 0] - int(1.5 * unit) + offset).clip(0, len(recording.frames) - 1)
-        if beliefs.alarm is not None and negative.any():
-            count = int(
-                _REAL_ALARMS_SHARE
-                * _SCENE_FRAMES
-                / _STRETCH_FRAMES
-                * min(beliefs.alarm[negative].sum() / 10, 1)
-            )
-            sources = np.append(sources, self._stretches(negative, count, beliefs.alarm))
-            owner = np.append(owner, len(shots) + np.repeat(np.arange(count), _STRETCH_FRAMES))
         pauses = np.append(np.flatnonzero(scene.targets[:, 0] == 0), 0)
         places = rng.choice(pauses, len(owner))[owner]
         known = (negative | covered(recording.shots, len(negative)))[sources]
@@ -177,8 +167,7 @@ class Mixer:
         )
 
 
-def _laid_out(sizes: Indices, centred: bool = False) -> tuple[Indices, Indices]:
+def _laid_out(sizes: Indices) -> tuple[Indices, Indices]:
     """For pieces laid end to end: the piece that each frame is in, and how far into it."""
     owner = np.repeat(np.arange(len(sizes)), sizes)
-    origins = np.cumsum(sizes) - (sizes // 2 if centred else sizes)
-    return owner, np.arange(len(owner)) - origins[owner]
+    return owner, np.arange(len(owner)) - (np.cumsum(sizes) - sizes)[owner]
