@@ -21,8 +21,8 @@ _SHARES = (0.56, 0.3, 0.14)
 """Of calls, of the recording's other sounds, and of calls moved so far in pitch that they are no calls."""
 _STRETCH = 0.2
 _SHIFT_BANDS = 1.5
-_GAIN_DB = (-12, 7)
-_AUDIBLE_DB = 6
+_GAIN_DB = (-15, 7)
+_AUDIBLE_DB = 3
 _TILT_DB = 2
 _NOISE_LEVEL = 1.5
 _MARGIN_CALLS = 0.7
