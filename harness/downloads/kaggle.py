@@ -16,7 +16,7 @@ def fetch_competition(source: Source, folder: Path) -> Manifest:
         import kagglehub
         from kagglehub import exceptions
     except ImportError:
-        raise InputError("Kaggle needs an extra package. Run: pip install 'callmark[kaggle]'") from None
+        raise InputError("Kaggle needs an extra package. Run: pip install kagglehub") from None
     try:
         # kagglehub resumes only in its own cache: it refuses an `output_dir` that holds a partial archive.
         cached = Path(kagglehub.competition_download(source.competition))
