@@ -11,12 +11,13 @@ class Adaptive(CallDetector, SpeciesClassifier):
     """Small models fitted to each recording or species, with no download and no training set.
 
     Settings, which concern detection (classification is one model per species, and has none):
-        networks: how many networks are trained and averaged. Preset `single` has one.
+        networks: how many networks are trained and averaged. Preset `single` has one, and a higher
+            threshold, since one network is surer of itself than a vote is.
         steps: gradient steps for each network.
         threshold: the lowest score, from 0 to 1, of a predicted event.
     """
 
-    presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {"single": {"networks": 1}}
+    presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {"single": {"networks": 1, "threshold": 0.85}}
 
     @property
     def ensemble(self) -> bool:

@@ -12,7 +12,7 @@ class CallDetector(Detector):
 
     networks: Annotated[int, Field(gt=0)] = 3
     steps: Annotated[int, Field(gt=0)] = 270
-    threshold: Annotated[float, Field(gt=0, lt=1)] = 0.75
+    threshold: Annotated[float, Field(gt=0, lt=1)] = 0.8
 
     def learn(self, shots: Shots, seed: int) -> None:
         from callmark.systems.adaptive.detection.learning import learn_call
