@@ -23,7 +23,7 @@ from callmark.registry import (
     mistake_in,
 )
 from callmark.running.recipe import Recipe, stamps_of
-from callmark.settings import as_json, checked_settings, instantiate, paths_in
+from callmark.settings import as_json, checked_settings, input_paths, instantiate
 
 SystemLike = str | Path | type[System] | System
 """`name`, `name:preset`, `file.py`, `file.toml`, a class or an instance."""
@@ -74,10 +74,10 @@ def _named_paths(system: System, recipe: Recipe) -> list[Path]:
     if isinstance(recipe.source, str) and recipe.source.lower().endswith(".toml"):
         folder = Path(recipe.source).parent
         code = Fingerprint([folder])
-        for path in paths_in(system.settings, folder):
+        for path in input_paths(system, folder):
             code.add_script(path)
         return sorted(code.users_files)
-    return list(paths_in(system.settings, recipe.working_folder))
+    return input_paths(system, recipe.working_folder)
 
 
 def _brief(value: object) -> object:

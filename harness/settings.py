@@ -3,7 +3,7 @@
 import inspect
 import json
 import os
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -15,6 +15,8 @@ from pydantic_core import to_jsonable_python
 from callmark.errors import InputError, unknown_name
 
 DECLARATIONS = frozenset({"ensemble", "outside_data", "presets", "slide_seconds"})
+
+_LOG_SUFFIXES = ("", ".csv", ".jsonl", ".log", ".txt")
 
 AnySystem = TypeVar("AnySystem")
 
@@ -86,10 +88,21 @@ def as_json(settings: Mapping[str, Any]) -> dict[str, Any]:
     return dict(to_jsonable_python(settings, fallback=plain, inf_nan_mode="strings"))
 
 
-def paths_in(value: object, folder: Path) -> Iterator[Path]:
-    """Each `Path` in a value, however deep, and each text that names a file as seen from the folder."""
-    if isinstance(value, Path) or (isinstance(value, str) and os.path.isfile(folder / value)):  # noqa: PTH113
-        yield folder / value
-    elif isinstance(value, Mapping | list | tuple):
-        for item in value.values() if isinstance(value, Mapping) else value:
-            yield from paths_in(item, folder)
+def input_paths(system: Any, folder: Path) -> list[Path]:
+    """What the settings name as seen from the folder: each `Path`, and each file in text but for logs."""
+    paths = []
+    for name, value in system.settings.items():
+        with suppress(InputError):
+            # A default is not converted, so a `Path` setting may hold text.
+            value = checked_settings(type(system), {name: value})[name] if isinstance(value, str) else value
+        paths += _paths_in(value, folder)
+    return paths
+
+
+def _paths_in(value: object, folder: Path) -> list[Path]:
+    if isinstance(value, Mapping | list | tuple):
+        items = value.values() if isinstance(value, Mapping) else value
+        return [path for item in items for path in _paths_in(item, folder)]
+    if isinstance(value, str) and Path(value).suffix.lower() not in _LOG_SUFFIXES:
+        return [folder / value] if os.path.isfile(folder / value) else []  # noqa: PTH113 - takes any text
+    return [folder / value] if isinstance(value, Path) else []

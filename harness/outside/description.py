@@ -1,6 +1,7 @@
 """Reads the TOML file that describes an outside command, and makes a system class of it."""
 
 import glob
+import os
 import tomllib
 from pathlib import Path
 from typing import Annotated
@@ -13,7 +14,6 @@ from callmark.fingerprint import Fingerprint
 from callmark.outside.adapters import OutsideClassifier, OutsideDetector
 from callmark.outside.command import PLACEHOLDER, Command
 from callmark.results.records import Track
-from callmark.settings import paths_in
 
 Value = bool | int | float | str
 
@@ -77,7 +77,7 @@ def add_command_files(code: Fingerprint, path: Path) -> None:
     described = _read(path)
     code.add_command_line(" ".join(described.command))
     words = [word for argument in described.command for word in (argument, argument.partition("=")[2])]
-    for file in paths_in(words, path.parent):
+    for file in filter(os.path.isfile, (path.parent / word for word in words)):
         code.add_script(file)
     for pattern in described.depends:
         matches = [path.parent / name for name in glob.glob(pattern, root_dir=path.parent, recursive=True)]  # noqa: PTH207

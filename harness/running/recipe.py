@@ -21,8 +21,8 @@ def stamps_of(paths: Iterable[Path]) -> dict[Path, tuple[int, int]]:
     return {path: (path.stat().st_size, path.stat().st_mtime_ns) for path in paths if path.is_file()}
 
 
-def _changed(path: Path) -> InputError:
-    return InputError(f"{path.name} changed while the run was going. Run again.")
+def _changed(path: Path, more: str = "") -> InputError:
+    return InputError(f"{path.name} changed while the run was going. Run again.{more}")
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class Recipe:
 
     def check_named_files(self) -> None:
         for path, _ in self.stamps.items() - stamps_of(self.stamps).items():
-            raise _changed(path)
+            raise _changed(path, " If the system itself writes there, name a .log file, as text.")
 
     def _class(self, source: str) -> type[System]:
         # Python code is read once, but an outside command is read anew each time it starts.

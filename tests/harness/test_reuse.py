@@ -160,7 +160,8 @@ def test_fresh_outdates_the_other_seeds_too(tmp_path, redone):
             "src/arch.py",
         ),
         ("Seeded.weights = [Path('w')]; Seeded.__annotations__['weights'] = list[Path]", "", "w"),
-        ("Seeded.model = 'w'; Seeded.__annotations__['model'] = str", "", "w"),
+        ("Seeded.model = 'w.pt'; Seeded.__annotations__['model'] = str", "", "w.pt"),
+        ("Seeded.model = 'w'; Seeded.__annotations__['model'] = Path", "", "w"),
     ],
 )
 def test_a_change_that_no_plain_import_shows_is_redone(tmp_path, monkeypatch, top, inside, changed):
