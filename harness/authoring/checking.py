@@ -13,6 +13,7 @@ from callmark.entrants import Entrant, SystemLike, entrant_of
 from callmark.errors import InputError
 from callmark.files import digest_of
 from callmark.planning.detection import training_job, trains
+from callmark.planning.plan import preparation_job
 from callmark.running import actions
 from callmark.running.isolation import Limits
 from callmark.running.jobs import Arrays, Job
@@ -79,7 +80,7 @@ def check(
 
 def _trials(entrant: Entrant, store: UnitStore) -> tuple[Job, dict[str, Trials]]:
     """The step that comes first, and each track's trials, of which the first is the ordinary one."""
-    first, weights = Job(digest_of("prepare"), "prepare", entrant.recipe, actions.prepare), None
+    first, weights = preparation_job(entrant), None
     if trains(entrant.system):
         first = training_job(entrant, awkward.training_recordings(), "", _SEED)
         weights = store.path(first.key)

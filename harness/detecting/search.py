@@ -23,7 +23,7 @@ from callmark.entrants import Entrant, SystemLike, entrant_of
 from callmark.errors import InputError
 from callmark.files import digest_of
 from callmark.planning.detection import training_job, training_recordings, trains
-from callmark.planning.plan import Setup
+from callmark.planning.plan import Setup, preparation_job
 from callmark.running import actions
 from callmark.running.isolation import Limits
 from callmark.running.jobs import Job, Outcome
@@ -60,7 +60,7 @@ def _lesson(
     if surveyed.problem:
         raise InputError(surveyed.problem)
     audio = Audio.open(recording, examples.channel, surveyed.digest)
-    first, weights = Job(digest_of(entrant.digest), "prepare", entrant.recipe, actions.prepare), None
+    first, weights = preparation_job(entrant), None
     if trains(entrant.system):
         first = training_job(entrant, *training_recordings(setup.train, replace(setup, channel=0)), seed)
         weights = setup.store.path(first.key)

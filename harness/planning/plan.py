@@ -43,6 +43,10 @@ class Setup:
         return {name: found[path] for name, path in paths.items()}
 
 
+def preparation_job(entrant: Entrant) -> Job:
+    return Job(digest_of(entrant.digest), "prepare", entrant.recipe, actions.prepare)
+
+
 class Plan(ABC):
     """A data set made ready to run. `problems` names the recordings that no system is given, and why."""
 
@@ -76,9 +80,7 @@ class Plan(ABC):
         return Audio.open(self._files[name], self.setup.channel, self.surveyed[name].digest)
 
     def _preparation(self, entrant: Entrant) -> Job | None:
-        if type(entrant.system).prepare is System.prepare:
-            return None
-        return Job(digest_of(entrant.digest), "prepare", entrant.recipe, actions.prepare)
+        return None if type(entrant.system).prepare is System.prepare else preparation_job(entrant)
 
     def _describe(self, provenance: Provenance, names: list[str], **fields: Any) -> DataSetRecord:
         folder = data_folder(self._source)
