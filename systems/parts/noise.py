@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from callmark import Audio
+from callmark.systems.parts.decoding import runs_of
 from callmark.systems.parts.medians import bin_medians, median_brackets, row_medians, streamed_bin_medians
 from callmark.systems.parts.spectrogram import Frames, Stft
 
@@ -18,15 +19,15 @@ EXACT_VALUES = 8 * HELD_VALUES
 _VALUES_IN_CPU_CACHE = 2**16
 
 
-def reduced(frames: Frames, floor: NDArray[np.float32]) -> Frames:
-    """A copy of `frames` less `floor` (a value for each bin) and less each frame's own median."""
-    result = np.empty_like(frames)
+def _reduce(frames: Frames, floor: NDArray[np.float32]) -> Frames:
+    """Take `floor`, a value for each bin, and each frame's own median off the frames, in place."""
     step = max(_VALUES_IN_CPU_CACHE // frames.shape[1], 1)
     for first in range(0, len(frames), step):
-        part, target = frames[first : first + step], result[first : first + step]
-        np.subtract(part, floor, out=target)
-        target -= row_medians(part.copy())[:, None]
-    return result
+        part = frames[first : first + step]
+        medians = row_medians(part.copy())
+        part -= floor
+        part -= medians[:, None]
+    return frames
 
 
 def _whole(stft: Stft, audio: Audio) -> Frames:
@@ -56,6 +57,7 @@ class ReducedSpectrogram:
         values = self.frame_count * stft.bins
         self._kept = _whole(stft, audio) if values <= HELD_VALUES else None
         self.floor = _floor_of_long(stft, audio, values) if self._kept is None else bin_medians(self._kept)
+        self._is_reduced = np.zeros(0 if self._kept is None else self.frame_count, bool)
 
     @property
     def frame_seconds(self) -> float:
@@ -63,10 +65,19 @@ class ReducedSpectrogram:
 
     def release(self) -> None:
         """Free the kept spectrogram. The floor stays, and later frames are computed as they are asked for."""
-        self._kept = None
+        self._kept, self._is_reduced = None, np.zeros(0, bool)
 
     def frames(self, first: int, count: int) -> Frames:
         """`count` frames from frame `first` on. Beyond either end the recording is mirrored."""
-        if self._kept is not None and 0 <= first <= first + count <= self.frame_count:
-            return reduced(self._kept[first : first + count], self.floor)
-        return reduced(self.stft.frames(self.audio, first, count), self.floor)
+        low, high = max(first, 0), min(first + count, self.frame_count)
+        if self._kept is None or high <= low:
+            return self._computed(first, count)
+        # Some callers want a few frames, and others all of them many times.
+        for start, end in low + runs_of(~self._is_reduced[low:high]):
+            _reduce(self._kept[start:end], self.floor)
+        self._is_reduced[low:high] = True
+        after = self._computed(high, first + count - high)
+        return np.concatenate([self._computed(first, low - first), self._kept[low:high], after])
+
+    def _computed(self, first: int, count: int) -> Frames:
+        return _reduce(self.stft.frames(self.audio, first, count), self.floor)

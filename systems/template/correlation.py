@@ -30,6 +30,7 @@ class Correlator:
 
     def __init__(self, templates: Sequence[Frames]) -> None:
         self.lengths = np.array([len(template) for template in templates])
+        self._distinct_lengths, self._length_of = np.unique(self.lengths, return_inverse=True)
         self._bins = templates[0].shape[1]
         self._overlap = int(self.lengths.max()) - 1
         self._size = scipy.fft.next_fast_len(2 * self._overlap + 96, real=True)
@@ -76,14 +77,15 @@ class Correlator:
                 )
         sums = scipy.fft.irfft(products[..., 0].transpose(1, 2, 0), self._size, axis=0)[:positions]
 
-        starts = np.arange(positions)[:, None]
+        starts, lengths = np.arange(positions)[:, None], self._distinct_lengths
         totals = _running_totals(frames)
-        total, energy = totals[:, starts + self.lengths] - totals[:, starts]
-        variation = energy - total**2 / (height * self.lengths[:, None])
+        total, energy = totals[:, starts + lengths] - totals[:, starts]
+        variation = energy - total**2 / (height * lengths[:, None])
         # Below these bounds a window is flat but for rounding, and resembles nothing.
         flat = variation <= np.maximum(1e-5 * energy, 1e-12 * totals[1, -1])
-        scale = np.sqrt(np.where(flat, np.inf, variation))
-        return np.asarray(np.clip(sums / scale, -1, 1), np.float32)
+        sums /= np.sqrt(np.where(flat, np.inf, variation)).astype(np.float32)[:, self._length_of]
+        correlations: Frames = sums.clip(-1, 1, out=sums)
+        return correlations
 
 
 def _running_totals(frames: Frames) -> NDArray[np.float64]:
