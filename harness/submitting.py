@@ -59,7 +59,7 @@ def _tables(path: Path, plan: Plan) -> Tables:
         rows = plan.reference_tables["rows.csv"]
         return {"predictions.csv": row_table(rows, read_row_predictions(path, rows))}
     events = read_event_predictions(path, plan.record.recordings).sort_values(["name", "start", "end"])
-    events["name"] = events["name"].map("{}.wav".format)
+    events["name"] = events["name"].astype(str) + ".wav"
     titles = {"name": "Audiofilename", "start": "Starttime", "end": "Endtime", "score": "Score"}
     events = events.rename(columns=titles)
     scored = {"candidates.csv": events} if "Score" in events else {}

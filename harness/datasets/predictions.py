@@ -37,8 +37,8 @@ def name_resolver(names: Collection[str]) -> Callable[[str], str | None]:
     return resolve
 
 
-def _resolved_names(table: Table, title: str, names: Collection[str]) -> NDArray[np.object_]:
-    codes, written = pd.factorize(np.array(table.text(title, required=True), dtype=object))
+def _resolved_names(table: Table, title: str, names: Collection[str]) -> pd.Categorical:
+    codes, written = table.categories(title)
     resolved = list(map(name_resolver(names), written))
     if None in resolved:
         code = resolved.index(None)
@@ -47,8 +47,8 @@ def _resolved_names(table: Table, title: str, names: Collection[str]) -> NDArray
         raise table.error(
             (codes == code).argmax(), f"the reference has no recording {written[code]!r}. {remedy}"
         )
-    by_row: NDArray[np.object_] = np.array(resolved, dtype=object)[codes]
-    return by_row
+    distinct = pd.Categorical(resolved)
+    return pd.Categorical.from_codes(distinct.codes[codes], dtype=distinct.dtype)
 
 
 def read_event_predictions(path: str | Path, names: Collection[str]) -> pd.DataFrame:

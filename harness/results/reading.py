@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import fastnumbers
 import pandas as pd
 
 from callmark.datasets.model import Reference
@@ -17,9 +18,14 @@ _TEXT_COLUMNS = ("Audiofilename", "Subset", "Recording", "Q", "recording_id", "s
 
 def _stored_table(path: Path) -> pd.DataFrame:
     try:
-        # Only Python's own parser gives back each number to the last bit in every version of pandas.
+        # pandas' own parser doesn't give back each number to the last bit in every version.
         cells = pd.read_csv(path, dtype=object, na_filter=False)
-        table = cells.astype({name: str if name in _TEXT_COLUMNS else float for name in cells.columns})
+        table = pd.DataFrame(
+            {
+                name: column.astype(str) if name in _TEXT_COLUMNS else fastnumbers.try_array(column.tolist())
+                for name, column in cells.items()
+            }
+        )
     except ValueError as error:
         raise InputError(f"{path} is damaged ({error}). Run it again or remove its folder.") from None
     return table.astype({name: kind for name, kind in (("fold", int), ("present", bool)) if name in table})

@@ -3,18 +3,16 @@
 import csv
 import io
 from array import array
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import charset_normalizer
 
 from callmark.errors import InputError
+from callmark.tables.rows import Batch, batches, split_rows
 from callmark.tables.table import Table, column_key
-
-if TYPE_CHECKING:
-    from _csv import Reader
 
 MOST_ROWS = 3_000_000
 MOST_MEGABYTES = 300
@@ -23,8 +21,6 @@ MOST_CELLS = 20_000_000
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _SEPARATORS = ",\t;| "
 _HEADER_WITHIN_LINES = 50
-# Few enough that the rows of a batch are freed before the garbage collector starts to track them.
-_BATCH_ROWS = 256
 
 
 class MissingColumnsError(InputError):
@@ -49,13 +45,13 @@ def read_table(
     try:
         for number, line in enumerate(islice(lines, _HEADER_WITHIN_LINES), start=1):
             for separator in _SEPARATORS:
-                header = next(_rows([line], separator), [])
+                header = next(split_rows([line], separator), [])
                 titles = _renamed([cell.strip() for cell in header], aliases or {})
                 keys = set(map(column_key, titles))
                 found = [title for title in required if column_key(title) in keys]
                 if len(found) == len(required) and (len(titles) > 1 or separator == _SEPARATORS[-1]):
-                    rows = _rows([] if header_only else lines, separator)
-                    return _read_body(Table(path, titles, [], [], separator), rows, header, number + 1)
+                    empty = Table(path, titles, [], [], separator)
+                    return _filled(empty, [] if header_only else batches(empty, lines, header, number + 1))
                 nearest = max(nearest, found, key=len)
         lines.seek(0)
         start = "".join(islice(lines, _HEADER_WITHIN_LINES))
@@ -63,9 +59,9 @@ def read_table(
             raise _not_text(path)
         if without_header and not nearest and "\t" in start:
             lines.seek(0)
+            empty = Table(path, list(without_header), [], [], "\t")
             # Audacity quotes nothing, so a quote in a label is only a character.
-            rows = _rows(lines, "\t", quoted=start.startswith('"'))
-            return _read_body(Table(path, list(without_header), [], [], "\t"), rows, None, 1)
+            return _filled(empty, batches(empty, lines, None, 1, quoted=start.startswith('"')))
     except csv.Error as error:
         raise InputError(f"{path}: it can't be read as a table ({error}). Look for a stray quote.") from None
     if not start.strip():
@@ -104,7 +100,9 @@ def _read_text(path: Path) -> str:
             content = b"" if too_large else file.read()
     except OSError as error:
         raise InputError(f"{path}: the file can't be read ({error.strerror}).") from None
-    most_of = {b"\n": MOST_ROWS + 1, b"\r": MOST_ROWS + 1} | dict.fromkeys([b",", b"\t", b";"], MOST_CELLS)
+    most_of = {b"\n": MOST_ROWS + 1, b"\r": MOST_ROWS + 1} | dict.fromkeys(
+        [b",", b"\t", b";", b"|"], MOST_CELLS
+    )
     if too_large or any(len(content) > most and content.count(mark) > most for mark, most in most_of.items()):
         raise _too_large(path)
     # A table has too few words to judge a code page by: given all of them and more to judge, even UTF-8
@@ -116,10 +114,6 @@ def _read_text(path: Path) -> str:
     return str(decoded).replace("\ufeff", "")
 
 
-def _rows(lines: Iterator[str] | list[str], separator: str, *, quoted: bool = True) -> "Reader":
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True, quotechar='"' if quoted else None)
-
-
 def _renamed(titles: list[str], aliases: Mapping[str, Sequence[str]]) -> list[str]:
     keys = list(map(column_key, titles))
     for title, others in aliases.items():
@@ -129,43 +123,13 @@ def _renamed(titles: list[str], aliases: Mapping[str, Sequence[str]]) -> list[st
     return titles
 
 
-def _read_body(empty: Table, rows: "Reader", header: list[str] | None, first_number: int) -> Table:
-    width = len(empty.titles)
-    cells: list[list[str]] = [[] for _ in range(width)]
+def _filled(empty: Table, rows: Iterable[Batch]) -> Table:
+    cells: list[list[str]] = [[] for _ in empty.titles]
     numbers = array("i")
-    # Rows that are empty, or that repeat the header, give themselves away in any one column.
-    probe = next(index for index, title in enumerate(empty.titles) if title)
-    suspects = {"", header[probe] if header else ""}
-    lines_read = 0
-    while batch := list(islice(rows, _BATCH_ROWS)):
-        if (len(numbers) + len(batch)) * width > MOST_CELLS:
+    for batch_numbers, columns in rows:
+        numbers.extend(batch_numbers)
+        if len(numbers) * len(cells) > MOST_CELLS:
             raise _too_large(empty.path)
-        batch_numbers: Sequence[int] = range(first_number, first_number + len(batch))
-        first_number += len(batch)
-        columns = list(zip(*batch, strict=False))
-        spans_lines, lines_read = rows.line_num - lines_read > len(batch), rows.line_num
-        if spans_lines or set(map(len, batch)) != {width} or not suspects.isdisjoint(columns[probe]):
-            tidy = dict(_tidied(empty, zip(batch_numbers, batch, strict=True), header))
-            batch_numbers, columns = list(tidy), list(zip(*tidy.values(), strict=True))
         for column, more in zip(cells, columns, strict=False):
             column += more
-        numbers.extend(batch_numbers)
-    return Table(empty.path, empty.titles, cells, numbers, empty.separator)
-
-
-def _tidied(
-    table: Table, rows: Iterator[tuple[int, list[str]]], header: list[str] | None
-) -> Iterator[tuple[int, list[str]]]:
-    width = len(table.titles)
-    for number, row in rows:
-        if row == header or not any(map(str.strip, row)):
-            continue
-        later_lines = (line for cell in row for line in cell.split("\n")[1:])
-        if any(line.count(table.separator) >= width - 1 for line in later_lines):
-            raise InputError(f"{table.path}, row {number}: a stray quote takes in the next row. Remove it.")
-        if any(map(str.strip, row[width:])):
-            raise InputError(
-                f"{table.path}, row {number}: it has {len(row)} fields, but the header names {width}. "
-                "Name every column, and quote cells that hold the separator."
-            )
-        yield number, row[:width] + [""] * (width - len(row))
+    return replace(empty, cells=cells, row_numbers=numbers)

@@ -6,7 +6,9 @@ from functools import cached_property, lru_cache
 from itertools import chain
 from pathlib import Path
 
+import fastnumbers
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from callmark.errors import InputError
@@ -49,8 +51,16 @@ class Table:
         """A column without the spaces around its cells. `required` refuses a blank one."""
         cells = list(map(str.strip, self._column(title)))
         if required and "" in cells:
-            raise self.error(cells.index(""), f"{title} is blank. Fill it in or delete the row.")
+            raise self._blank(cells.index(""), title)
         return cells
+
+    def categories(self, title: str) -> tuple[NDArray[np.intp], list[str]]:
+        """A column of required text that repeats: each row's index into its distinct cells, and those."""
+        codes, distinct = pd.factorize(np.fromiter(self._column(title), object, len(self)))
+        texts = [cell.strip() for cell in distinct]
+        if "" in texts:
+            raise self._blank((codes == texts.index("")).argmax(), title)
+        return codes, texts
 
     def ids(self, title: str) -> list[str]:
         """A column of required text, where "9.0" is the 9 that went through a column of floats."""
@@ -61,7 +71,7 @@ class Table:
         """A column of finite numbers. Blank cells are NaN unless `required`."""
         cells = self._column(title)
         try:
-            values = np.fromiter(map(float, cells), np.float64, len(cells))
+            values: NDArray[np.float64] = fastnumbers.try_array(cells)
             if np.isfinite(values).all():
                 return values
         except ValueError:
@@ -90,6 +100,9 @@ class Table:
         if ends[index] < starts[index]:
             raise self.error(index, f"{end} is before {start}. Give a start and an end, in that order.")
         raise self.error(index, f"{end} is past the limit of {LATEST_SECOND:,.0f} s. Give times in seconds.")
+
+    def _blank(self, index: int | np.integer, title: str) -> InputError:
+        return self.error(index, f"{title} is blank. Fill it in or delete the row.")
 
     def _column(self, title: str) -> list[str]:
         key = column_key(title)

@@ -1,4 +1,5 @@
 import csv
+import re
 
 import numpy as np
 import pandas as pd
@@ -74,6 +75,19 @@ def test_rows_keep_their_numbers_and_floats_their_last_bit_in_a_long_table(tmp_p
     assert read(tmp_path, content)[1] == values
     with pytest.raises(InputError, match="row 1003"):
         read(tmp_path, content + "a,x\n")
+
+
+@pytest.mark.parametrize("odd", ["", ",", "name,start", '"b",2', " b, 2", "b,2,", "b,2\nb\n2,b,2"])
+def test_an_odd_row_reads_the_same_early_and_late_in_a_long_table(tmp_path, odd):
+    def outcome(before, after):
+        try:
+            return sorted(zip(*read(tmp_path, f"name,start\n{before}{odd}\n{after}"), strict=True))
+        except InputError as error:
+            row, cause = re.search(r"row (\d+): (.*)", str(error)).groups()
+            return int(row) - before.count("\n"), cause
+
+    plain = "a,1\n" * 40_000
+    assert outcome(plain, plain) == outcome('"a",1\n', plain + plain[4:])
 
 
 @pytest.mark.parametrize(("limit", "value"), [("MOST_ROWS", 3), ("MOST_MEGABYTES", 0), ("MOST_CELLS", 7)])
