@@ -1,24 +1,23 @@
 """The front door: run systems on data sets, store the results and write the leaderboards."""
 
-import uuid
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from numbers import Integral
 from pathlib import Path
 from typing import Any, get_args
 
 import pandas as pd
 
-from callmark.datasets.loading import DEMOS, data_folder
-from callmark.entrants import Entrant, SystemLike
+from callmark.datasets.loading import data_folder
+from callmark.demo import DEMO_NAMES
+from callmark.entrants import SystemLike
 from callmark.errors import InputError, unknown_name
-from callmark.files import write_whole
 from callmark.planning.choosing import plan_for
-from callmark.planning.plan import Anchor, Setup
+from callmark.planning.setup import Anchor, Setup
 from callmark.reports.table import leaderboard
-from callmark.reports.writing import report
+from callmark.reports.writing import report, terminal_text
 from callmark.results.locking import results_lock
 from callmark.results.reading import StoredRun, StoredSet, open_set
 from callmark.results.writing import save_dataset
@@ -31,10 +30,17 @@ from callmark.tally import Tally
 
 @dataclass(frozen=True)
 class Benchmark:
-    """What a call stored: its own `runs`, and their data `sets` with every system on them."""
+    """What a call stored: its own `runs`, and their data `sets` with every system on them.
+
+    It prints as their leaderboards.
+    """
 
     sets: list[StoredSet]
     runs: list[StoredRun]
+    text: str = field(repr=False)
+
+    def __str__(self) -> str:
+        return self.text
 
     @property
     def failed(self) -> list[StoredRun]:
@@ -56,7 +62,7 @@ def published(results: Path, runs: list[StoredRun], folders: Sequence[Path]) -> 
         sets = [open_set(folder) for folder in dict.fromkeys(folders)]
         for stored in sets:
             stored.systems  # noqa: B018 - read now, while no other run can be writing
-    return Benchmark(sets, runs)
+        return Benchmark(sets, runs, terminal_text(results, sets))
 
 
 def run(
@@ -89,13 +95,13 @@ def run(
         raise InputError("seeds, jobs, threads and channel are whole numbers from 1, and timeout is over 0.")
     if anchor not in get_args(Anchor):
         raise unknown_name("anchor", anchor, get_args(Anchor))
-    sources = [data] if isinstance(data, str | Path) else list(data) or list(DEMOS)
+    sources = [data] if isinstance(data, str | Path) else list(data) or list(DEMO_NAMES)
     chosen = systems if isinstance(systems, Sequence) and not isinstance(systems, str) else [systems]
     values = {key: [value] for key, value in (settings or {}).items()} | dict(sweep or {})
     setup = Setup(
         Path(out).expanduser() / "results", channel - 1, anchor, data_folder(train) if train else None
     )
-    entrants = [_of_its_generation(entrant, setup, fresh) for entrant in choose_entrants(chosen, values)]
+    entrants = [setup.in_its_generation(entrant, fresh) for entrant in choose_entrants(chosen, values)]
     plans = [plan_for(source, setup) for source in sources]
     for entrant in entrants:
         if chosen and not any(plan.accepts(entrant.system) for plan in plans):
@@ -112,14 +118,6 @@ def run(
     ]
     runs = _perform(tallies, setup, Workers(jobs, scheduler, Limits(threads, timeout)))
     return published(setup.results, runs, list(folders.values()))
-
-
-def _of_its_generation(entrant: Entrant, setup: Setup, fresh: bool) -> Entrant:
-    """`fresh` says that a system changed unseen. That outdates all its work, on other seeds and data too."""
-    mark = setup.results / ".work" / "generations" / entrant.digest[:32]
-    if fresh:
-        write_whole(mark, uuid.uuid4().hex)
-    return replace(entrant, generation=mark.read_text()) if mark.exists() else entrant
 
 
 def _perform(tallies: list[Tally], setup: Setup, workers: Workers) -> list[StoredRun]:

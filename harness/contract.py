@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -32,8 +32,8 @@ class System:
         return {name: getattr(self, name) for name in setting_names(type(self))}
 
     @property
-    def ensemble(self) -> bool:
-        """Whether several models vote. Leaderboards show it; a plain `ensemble = True` declares it."""
+    def ensemble(self) -> bool | Literal["detection", "classification"]:
+        """Whether several models vote, or on which track. Leaderboards show it; `ensemble = True` will do."""
         return False
 
     def prepare(self) -> None:

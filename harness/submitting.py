@@ -9,7 +9,8 @@ from callmark.errors import InputError
 from callmark.files import file_digest
 from callmark.planning.choosing import plan_for
 from callmark.planning.classification import row_table
-from callmark.planning.plan import Plan, Setup, Tables
+from callmark.planning.plan import Plan, Tables
+from callmark.planning.setup import Setup
 from callmark.results.reading import open_set
 from callmark.results.records import RunRecord
 from callmark.results.writing import holds_tables, save_dataset, save_run

@@ -8,12 +8,13 @@ from datetime import UTC, datetime
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
+from typing import get_args
 
 from callmark.entrants import Entrant
 from callmark.files import safe_name
 from callmark.planning.plan import Plan
 from callmark.results.reading import StoredRun
-from callmark.results.records import Failure, RunRecord
+from callmark.results.records import Failure, RunRecord, Track
 from callmark.results.writing import save_run
 from callmark.running.jobs import Job, Outcome
 from callmark.settings import as_json
@@ -68,7 +69,7 @@ class Tally:
             reason=min(reasons) if is_not_run else "",
             failures=failures,
             outside_data=system.outside_data,
-            ensemble=system.ensemble,
+            ensemble=self._is_ensemble(),
             data_digest=self.plan.record.digest,
             code_digest=self.entrant.digest,
             libraries={**harness_versions(), **self.entrant.libraries},
@@ -85,6 +86,10 @@ class Tally:
         run = save_run(self.folder, record, tables, logs)
         self._tell(run)
         return run
+
+    def _is_ensemble(self) -> bool:
+        declared = self.entrant.system.ensemble
+        return declared == self.plan.track if declared in get_args(Track) else bool(declared)
 
     def _spec(self) -> str:
         """A file is named from beside the results, so that it is one system from any working folder."""

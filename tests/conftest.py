@@ -23,3 +23,4 @@ def real_data():
 def without_reports(monkeypatch):
     """Drawing leaderboards takes longer than the tiny runs of tests that aren't about them."""
     monkeypatch.setattr("callmark.benchmark.report", lambda results: [])
+    monkeypatch.setattr("callmark.benchmark.terminal_text", lambda results, sets: "")

@@ -12,8 +12,7 @@ from callmark.contract import Classifier, Detector
 from callmark.entrants import Entrant, SystemLike, entrant_of
 from callmark.errors import InputError
 from callmark.files import digest_of
-from callmark.planning.detection import training_job, trains
-from callmark.planning.plan import preparation_job
+from callmark.planning.first_steps import TrainingSet, first_step
 from callmark.running import actions
 from callmark.running.isolation import Limits
 from callmark.running.jobs import Arrays, Job
@@ -49,9 +48,10 @@ def check(
     entrant = entrant_of(system, settings)
     with TemporaryDirectory() as scratch:
         store = UnitStore(Path(scratch))
-        first, trials = _trials(entrant, store)
+        first = first_step(entrant, lambda: TrainingSet(awkward.training_recordings()), _SEED, store)
+        trials = _trials(entrant, first.weights)
         planned = [
-            Job(digest_of(track, trial), trial, entrant.recipe, action, first)
+            Job(digest_of(track, trial), trial, entrant.recipe, action, first.job)
             for track in trials
             for trial, action in trials[track].items()
         ]
@@ -78,18 +78,14 @@ def check(
     return findings
 
 
-def _trials(entrant: Entrant, store: UnitStore) -> tuple[Job, dict[str, Trials]]:
-    """The step that comes first, and each track's trials, of which the first is the ordinary one."""
-    first, weights = preparation_job(entrant), None
-    if trains(entrant.system):
-        first = training_job(entrant, awkward.training_recordings(), "", _SEED)
-        weights = store.path(first.key)
+def _trials(entrant: Entrant, weights: Path | None) -> dict[str, Trials]:
+    """Each track's trials, of which the first is the ordinary one."""
     trials = {}
     if isinstance(entrant.system, Detector):
         trials["detection"] = _detection_trials(weights)
     if isinstance(entrant.system, Classifier):
         trials["classification"] = _classification_trials()
-    return first, trials
+    return trials
 
 
 def _detection_trials(weights: Path | None) -> Trials:

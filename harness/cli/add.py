@@ -16,8 +16,6 @@ from callmark.cli.options import out_option
 @out_option
 def command(predictions: Path, data: str, name: str, outside_data: str, ensemble: bool, out: Path) -> None:
     """Put PREDICTIONS, made anywhere, on the leaderboard of DATA, marked as submitted."""
-    from callmark.reports.terminal import print_leaderboard
     from callmark.submitting import add
 
-    benchmark = add(predictions, data, name, outside_data=outside_data, ensemble=ensemble, out=out)
-    print_leaderboard(benchmark.sets[0])
+    click.echo(add(predictions, data, name, outside_data=outside_data, ensemble=ensemble, out=out))

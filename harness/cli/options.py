@@ -14,6 +14,9 @@ out_option = click.option(
     metavar="DIR",
     help="The folder that holds results/ and leaderboards/.",
 )
+fresh_option = click.option(
+    "--fresh", is_flag=True, help="Redo stored work, after a change to a system that callmark can't see."
+)
 
 
 def parse_sweep(assignments: Sequence[str]) -> dict[str, list[Any]]:

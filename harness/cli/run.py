@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from callmark.cli.options import out_option, parse_sweep
+from callmark.cli.options import fresh_option, out_option, parse_sweep
 
 _COUNT = click.IntRange(min=1)
 
@@ -45,7 +45,7 @@ _COUNT = click.IntRange(min=1)
     default="midpoint",
     help="RFCx: a box's midpoint, or its start plus half the data set's longest box.",
 )
-@click.option("--fresh", is_flag=True, help="Take none of these systems' stored work as valid.")
+@fresh_option
 @out_option
 def command(
     data: tuple[str, ...], systems: tuple[str, ...], assignments: tuple[str, ...], out: Path, **options: Any
@@ -55,13 +55,11 @@ def command(
     DATA is a folder in the DCASE or RFCx layout, or a fetched set's name. By default: both synthetic demos.
     """
     from callmark.benchmark import run
-    from callmark.reports.terminal import print_leaderboard
 
     # A batch system ends a job with SIGTERM, which should stop the workers as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     benchmark = run(data, systems, sweep=parse_sweep(assignments), out=out, **options)
-    for stored in benchmark.sets:
-        print_leaderboard(stored)
+    click.echo(benchmark)
     click.echo(f"Predictions are in {out / 'results'}, and leaderboards in {out / 'leaderboards'}.", err=True)
     if benchmark.failed:
         click.echo("Some units failed. The same command retries just those.", err=True)

@@ -7,10 +7,9 @@ from callmark.datasets import dcase, rfcx
 from callmark.datasets.folders import TRAINING, folders_called
 from callmark.datasets.model import DataSet, DetectionSet, Provenance
 from callmark.datasets.provenance import home_of, provenance_of, read_description
+from callmark.demo import DEMO_NAMES, demo_folder
 from callmark.downloads.catalogue import CATALOGUE, fetched_folder
 from callmark.errors import InputError, unknown_name
-
-DEMOS = ("demo-dcase", "demo-rfcx")
 
 
 def data_folder(data: str | Path) -> Path:
@@ -18,15 +17,13 @@ def data_folder(data: str | Path) -> Path:
     path, name = Path(data).expanduser(), str(data)
     if path.is_dir():
         return path.resolve()
-    if name in DEMOS:
-        from callmark.demo import demo_folder
-
+    if name in DEMO_NAMES:
         return demo_folder(name)
     if name in CATALOGUE:
         return fetched_folder(name)
     if path.exists():
         raise InputError(f"{path} is a file. Name the folder of the data set, unpacked.")
-    raise unknown_name("folder or data set", name, [*DEMOS, *CATALOGUE])
+    raise unknown_name("folder or data set", name, [*DEMO_NAMES, *CATALOGUE])
 
 
 def load_dataset(data: str | Path, *, audio_required: bool = True) -> DataSet:

@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-from filelock import FileLock
-
 from callmark.errors import unknown_name
 from callmark.files import cache_folder
 
@@ -19,6 +17,8 @@ def demo_folder(name: str) -> Path:
         raise unknown_name("demo", name, DEMO_NAMES)
     folder = cache_folder("demo", f"v{GENERATOR_VERSION}") / name
     if not folder.exists():
+        from filelock import FileLock
+
         from callmark.demo.dcase import generate_dcase
         from callmark.demo.rfcx import generate_rfcx
 

@@ -19,14 +19,15 @@ from callmark.detecting.action import Lesson, search_recording
 from callmark.detecting.examples import Examples, read_examples
 from callmark.detecting.output import SUMMARY_FILE, OutputFolder
 from callmark.detecting.recordings import find_recordings
-from callmark.entrants import Entrant, SystemLike, entrant_of
+from callmark.entrants import SystemLike, entrant_of
 from callmark.errors import InputError
 from callmark.files import digest_of
-from callmark.planning.detection import training_job, training_recordings, trains
-from callmark.planning.plan import Setup, preparation_job
+from callmark.planning.first_steps import FirstStep, first_step, training_set
+from callmark.planning.setup import Setup
 from callmark.running import actions
 from callmark.running.isolation import Limits
 from callmark.running.jobs import Job, Outcome
+from callmark.running.recipe import Recipe
 from callmark.running.schedule import complete
 from callmark.running.workers import Workers
 from callmark.tasks import Events, Shots
@@ -52,26 +53,23 @@ class Detections:
         return f"{found}: {self.folder / SUMMARY_FILE}"
 
 
-def _lesson(
-    entrant: Entrant, examples: Examples, recording: Path, setup: Setup, seed: int
-) -> tuple[Lesson, Job]:
-    """What to learn from, and the job that must come first."""
+def _lesson(first: FirstStep, examples: Examples, recording: Path, setup: Setup, seed: int) -> Lesson:
     surveyed = replace(setup, channel=examples.channel).survey({"": recording})[""]
     if surveyed.problem:
         raise InputError(surveyed.problem)
     audio = Audio.open(recording, examples.channel, surveyed.digest)
-    first, weights = preparation_job(entrant), None
-    if trains(entrant.system):
-        first = training_job(entrant, *training_recordings(setup.train, replace(setup, channel=0)), seed)
-        weights = setup.store.path(first.key)
     key = digest_of(first.key, seed, audio.digest, examples.calls.tolist(), examples.unknown.tolist())
-    return Lesson(
-        key, Shots(audio, examples.calls, examples.unknown, gaps_are_empty=False), weights, seed
-    ), first
+    shots = Shots(audio, examples.calls, examples.unknown, gaps_are_empty=False)
+    return Lesson(key, shots, first.weights, seed)
 
 
 def _outcomes(
-    paths: Mapping[str, Path], lesson: Lesson, first: Job, setup: Setup, workers: Workers
+    paths: Mapping[str, Path],
+    recipe: Recipe,
+    first: FirstStep,
+    lesson: Lesson,
+    setup: Setup,
+    workers: Workers,
 ) -> Iterator[tuple[str, Outcome]]:
     surveyed = setup.survey({name: path for name, path in paths.items() if path.is_file()})
     jobs, names_by_key = [], dict[str, list[str]]()
@@ -81,11 +79,8 @@ def _outcomes(
             yield name, Outcome(error=problem)
             continue
         audio = Audio.open(path, setup.channel, surveyed[name].digest)
-        key, action = (
-            digest_of(lesson.key, audio.digest),
-            partial(search_recording, lesson=lesson, audio=audio),
-        )
-        jobs.append(Job(key, name, first.recipe, action, first))
+        key = digest_of(lesson.key, audio.digest)
+        jobs.append(Job(key, name, recipe, partial(search_recording, lesson=lesson, audio=audio), first.job))
         names_by_key.setdefault(key, []).append(name)
     with closing(complete(jobs, setup.store, workers)) as outcomes:
         for job, outcome in outcomes:
@@ -115,6 +110,7 @@ def detect(
     seed: int = 0,
     jobs: int | None = None,
     timeout: float | None = None,
+    fresh: bool = False,
 ) -> Detections:
     """Search files and folders for the call that the table `examples` labels in `recording`.
 
@@ -134,12 +130,17 @@ def detect(
     output = OutputFolder(Path(out), paths)
     searched_channel = shown.channel if chosen_channel is None else chosen_channel
     setup = Setup(output.folder, searched_channel, train=data_folder(train) if train else None)
-    lesson, first = _lesson(entrant, shown, Path(recording), setup, seed)
+    entrant = setup.in_its_generation(entrant, fresh)
+    first = first_step(
+        entrant, lambda: training_set(setup.train, replace(setup, channel=0)), seed, setup.store
+    )
+    lesson, workers = (
+        _lesson(first, shown, Path(recording), setup, seed),
+        Workers(jobs, limits=Limits(1, timeout)),
+    )
     high = lesson.shots.audio.rate / 2 if math.isnan(shown.band[1]) else shown.band[1]
     found, thresholds, skipped = {}, {}, {}
-    for name, outcome in _outcomes(
-        paths, lesson, first, setup, Workers(jobs, limits=Limits(timeout=timeout))
-    ):
+    for name, outcome in _outcomes(paths, entrant.recipe, first, lesson, setup, workers):
         if outcome.error:
             skipped[name] = outcome.error.removeprefix(f"{paths[name].name}: ")
             if outcome.log:
@@ -149,10 +150,8 @@ def detect(
         events = actions.events_of(outcome.arrays)
         if threshold is not None and events.scores is None:
             raise InputError(f"{entrant.spec} gives no scores, so leave out the threshold.")
-        found[name], thresholds[name] = (
-            _rows(events, threshold),
-            events.threshold if threshold is None else threshold,
-        )
+        found[name] = _rows(events, threshold)
+        thresholds[name] = events.threshold if threshold is None else threshold
         output.write_table(
             name,
             found[name].assign(low=shown.band[0], high=high, label=shown.label, channel=searched_channel),

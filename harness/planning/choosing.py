@@ -6,7 +6,8 @@ from callmark.datasets.loading import load_dataset
 from callmark.datasets.model import DetectionSet
 from callmark.planning.classification import ClassificationPlan
 from callmark.planning.detection import DetectionPlan
-from callmark.planning.plan import Plan, Setup
+from callmark.planning.plan import Plan
+from callmark.planning.setup import Setup
 
 
 def plan_for(data: str | Path, setup: Setup, audio_required: bool = True) -> Plan:

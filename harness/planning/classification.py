@@ -14,7 +14,9 @@ from callmark.contract import Classifier, System
 from callmark.datasets.model import ClassificationSet
 from callmark.entrants import Entrant
 from callmark.files import digest_of
-from callmark.planning.plan import Plan, Setup, Tables
+from callmark.planning.first_steps import preparation
+from callmark.planning.plan import Plan, Tables
+from callmark.planning.setup import Setup
 from callmark.running import actions
 from callmark.running.jobs import Arrays, Job, unit_seed
 from callmark.tasks import LabelledRow, Row
@@ -117,7 +119,7 @@ class ClassificationPlan(Plan):
         return tasks
 
     def jobs(self, entrant: Entrant, seed: int) -> list[Job]:
-        first = self._preparation(entrant)
+        first = preparation(entrant)
         return [
             Job(
                 digest_of(entrant.digest, seed, task),

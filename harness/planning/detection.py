@@ -10,17 +10,19 @@ import pandas as pd
 
 from callmark.audio import Audio
 from callmark.contract import Detector, System
-from callmark.datasets.dcase import SHOTS, load_training
+from callmark.datasets.dcase import SHOTS
 from callmark.datasets.model import DetectionSet, Reference
 from callmark.entrants import Entrant
 from callmark.errors import InputError
 from callmark.files import digest_of
 from callmark.metrics import cutoff
-from callmark.planning.plan import Plan, Setup, Tables
+from callmark.planning.first_steps import TrainingSet, first_step, training_set, trains
+from callmark.planning.plan import Plan, Tables
+from callmark.planning.setup import Setup
 from callmark.running import actions
 from callmark.running.jobs import Arrays, Job, unit_seed
 from callmark.running.outputs import EDGE_TOLERANCE_SECONDS
-from callmark.tasks import Shots, Spans, TrainingRecording, as_spans
+from callmark.tasks import Shots, Spans, as_spans
 
 log = logging.getLogger("callmark")
 
@@ -39,33 +41,6 @@ def event_table(events: Mapping[str, Spans]) -> pd.DataFrame:
         np.array([f"{name}.wav" for name in events], object), [len(spans) for spans in events.values()]
     )
     return pd.DataFrame({"Audiofilename": names, "Starttime": times[:, 0], "Endtime": times[:, 1]})
-
-
-def trains(system: System) -> bool:
-    return isinstance(system, Detector) and type(system).train is not Detector.train
-
-
-def training_recordings(folder: Path | None, setup: Setup) -> tuple[list[TrainingRecording], str]:
-    """A training folder's recordings, and the hash of its audio and labels."""
-    files = load_training(folder) if folder else []
-    surveyed = setup.survey(dict(enumerate(file.audio for file in files)))
-    recordings, contents = [], []
-    for index, file in enumerate(files):
-        if surveyed[index].problem:
-            log.warning("Left out of training: %s", surveyed[index].problem)
-            continue
-        audio = Audio.open(file.audio, setup.channel, surveyed[index].digest)
-        recordings.append(TrainingRecording(audio, file.calls, file.unknown))
-        labels = [
-            [(name, spans.tolist()) for name, spans in kind.items()] for kind in (file.calls, file.unknown)
-        ]
-        contents.append((audio.digest, labels))
-    return recordings, digest_of(contents) if contents else ""
-
-
-def training_job(entrant: Entrant, recordings: list[TrainingRecording], digest: str, seed: int) -> Job:
-    action = partial(actions.prepare_and_train, recordings=recordings, seed=unit_seed(seed, "training"))
-    return Job(digest_of(entrant.digest, digest, seed), "training", entrant.recipe, action)
 
 
 class DetectionPlan(Plan):
@@ -108,15 +83,15 @@ class DetectionPlan(Plan):
         return isinstance(system, Detector)
 
     @cached_property
-    def _training(self) -> tuple[list[TrainingRecording], str]:
-        recordings, digest = training_recordings(self._training_folder, self.setup)
+    def _training(self) -> TrainingSet:
+        training = training_set(self._training_folder, self.setup)
         scored = {self._audio(name).digest: name for name in self.surveyed}
-        for recording in (recording for recording in recordings if recording.audio.digest in scored):
+        for recording in (one for one in training.recordings if one.audio.digest in scored):
             raise InputError(
                 f"The training file {recording.audio.name} is {scored[recording.audio.digest]}, which is "
                 "scored. A system must not train on the labels that it is scored on: take it out."
             )
-        return recordings, digest
+        return training
 
     @cached_property
     def _shots(self) -> dict[str, Shots]:
@@ -133,21 +108,16 @@ class DetectionPlan(Plan):
     def training_record(self, entrant: Entrant) -> dict[str, str]:
         if not trains(entrant.system):
             return {}
-        return {"training_digest": self._training[1], "training_source": str(self.setup.train or "")}
+        return {"training_digest": self._training.digest, "training_source": str(self.setup.train or "")}
 
     def jobs(self, entrant: Entrant, seed: int) -> list[Job]:
-        first, weights = self._preparation(entrant), None
-        if trains(entrant.system):
-            first = training_job(entrant, *self._training, seed)
-            weights = self.setup.store.path(first.key)
-        jobs = []
+        first, jobs = first_step(entrant, lambda: self._training, seed, self.setup.store), []
         for name, shots in self._shots.items():
             task = name, shots.audio.digest, shots.calls.tolist(), shots.unknown.tolist()
             action = partial(
-                actions.learn_and_detect, shots=shots, weights=weights, seed=unit_seed(seed, name)
+                actions.learn_and_detect, shots=shots, weights=first.weights, seed=unit_seed(seed, name)
             )
-            key = digest_of(entrant.digest, seed, first and first.key, task)
-            jobs.append(Job(key, name, entrant.recipe, action, first))
+            jobs.append(Job(digest_of(first.key, seed, task), name, entrant.recipe, action, first.job))
         return jobs
 
     def tables(self, finished: Mapping[str, Arrays]) -> Tables:

@@ -3,9 +3,9 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import pandas as pd
 
@@ -15,36 +15,12 @@ from callmark.datasets.loading import data_folder
 from callmark.datasets.model import Provenance
 from callmark.entrants import Entrant
 from callmark.files import digest_of
+from callmark.planning.setup import Setup
 from callmark.results.records import DataSetRecord, RecordingRecord, Track
-from callmark.running import actions
 from callmark.running.jobs import Arrays, Job
-from callmark.running.store import UnitStore
-from callmark.running.survey import Surveyed, survey
+from callmark.running.survey import Surveyed
 
 Tables = dict[str, pd.DataFrame]
-Anchor = Literal["midpoint", "paper"]
-
-
-@dataclass(frozen=True)
-class Setup:
-    """The choices that shape a run's tasks. `channel` counts from 0."""
-
-    results: Path
-    channel: int = 0
-    anchor: Anchor = "midpoint"
-    train: Path | None = None
-
-    @property
-    def store(self) -> UnitStore:
-        return UnitStore(self.results / ".work" / "units")
-
-    def survey(self, paths: Mapping[Any, Path]) -> dict[Any, Surveyed]:
-        found = survey(set(paths.values()), self.channel, self.results / ".work" / "recordings.json")
-        return {name: found[path] for name, path in paths.items()}
-
-
-def preparation_job(entrant: Entrant) -> Job:
-    return Job(digest_of(entrant.digest), "prepare", entrant.recipe, actions.prepare)
 
 
 class Plan(ABC):
@@ -78,9 +54,6 @@ class Plan(ABC):
 
     def _audio(self, name: str) -> Audio:
         return Audio.open(self._files[name], self.setup.channel, self.surveyed[name].digest)
-
-    def _preparation(self, entrant: Entrant) -> Job | None:
-        return None if type(entrant.system).prepare is System.prepare else preparation_job(entrant)
 
     def _describe(self, provenance: Provenance, names: list[str], **fields: Any) -> DataSetRecord:
         folder = data_folder(self._source)

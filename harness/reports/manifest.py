@@ -28,6 +28,7 @@ class Group(BaseModel):
     code: str = ""
     rank_by: str = ""
     summary: list[str] = []
+    terminal: str = ""
 
 
 class _Manifest(BaseModel):

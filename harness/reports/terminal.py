@@ -12,8 +12,8 @@ def set_title(stored: StoredSet) -> str:
     return stored.folder.name + (" (synthetic)" if stored.record.synthetic else "")
 
 
-def print_leaderboard(stored: StoredSet) -> None:
-    board = Board(stored)
+def board_text(board: Board) -> str:
+    stored = board.stored
     notes = [f"{label} {note}" for label, note in row_notes(board)]
     if not stored.record.scored:
         notes.append("Only the shots are labelled, so there are predictions but no scores.")
@@ -24,4 +24,4 @@ def print_leaderboard(stored: StoredSet) -> None:
         width = max(map(len, table.splitlines()))
         for line, remarks in zip(table.splitlines(), ["", *(row["Remarks"] for row in rows)], strict=True):
             lines.append(f"{line:{width}}  {aligned([[remarks]])}".rstrip())
-    print(*lines, *(aligned([[note]]) for note in notes), "", sep="\n")
+    return "\n".join([*lines, *(aligned([[note]]) for note in notes)])

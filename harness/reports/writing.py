@@ -10,6 +10,7 @@ from callmark.reports.opening import beside_results, locked_results
 from callmark.reports.pages import board_page, index_cells, index_page
 from callmark.reports.plots import Plot, plots_of
 from callmark.reports.table import Board, check_rank_by
+from callmark.reports.terminal import board_text
 from callmark.results.reading import StoredSet
 from callmark.tables.writing import spreadsheet_csv
 
@@ -60,16 +61,24 @@ def _index(folder: SharedFolder) -> tuple[str, bytes]:
 
 def _write_board(folder: SharedFolder, board: Board, code: str) -> None:
     name = _board_name(board.stored)
-    wanted = Group(inputs=_inputs_digest(board.stored), code=code, rank_by=board.rank_column)
-    known = folder.groups.get(name)
-    if known and known.model_copy(update={"files": {}, "summary": []}) == wanted and not folder.altered(name):
+    inputs, known = _inputs_digest(board.stored), folder.groups.get(name, Group())
+    is_current = (known.inputs, known.code, known.rank_by) == (inputs, code, board.rank_column)
+    if is_current and not folder.altered(name):
         return
     contents = _texts(board, name)
     for path, plot in _plots(board, name).items():
         from callmark.reports.figures import draw
 
         contents[path] = draw(board, plot)
-    folder.write(name, wanted.model_copy(update={"summary": index_cells(board)}), contents)
+    summary, text = index_cells(board), board_text(board)
+    group = Group(inputs=inputs, code=code, rank_by=board.rank_column, summary=summary, terminal=text)
+    folder.write(name, group, contents)
+
+
+def terminal_text(results: Path, sets: list[StoredSet]) -> str:
+    """The boards that `report` has just brought up to date, without scoring them again."""
+    groups = SharedFolder(beside_results(results, "leaderboards")).groups
+    return "\n\n".join(groups[_board_name(stored)].terminal for stored in sets)
 
 
 def _mismatches(folder: SharedFolder, stored: StoredSet, rank_by: str | None) -> list[str]:

@@ -1,7 +1,7 @@
 """`adaptive`: our own system, which needs no download, no training set and no GPU."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 from callmark.systems.adaptive.classification import SpeciesClassifier
 from callmark.systems.adaptive.detection import CallDetector
@@ -20,5 +20,5 @@ class Adaptive(CallDetector, SpeciesClassifier):
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {"single": {"networks": 1, "threshold": 0.85}}
 
     @property
-    def ensemble(self) -> bool:
-        return self.networks > 1
+    def ensemble(self) -> Literal["detection", False]:
+        return "detection" if self.networks > 1 else False

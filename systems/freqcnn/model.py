@@ -1,7 +1,6 @@
 """Training the network and running it on strips. Importing it loads JAX."""
 
 from collections.abc import Iterable, Iterator
-from functools import cache
 from itertools import chain, islice, repeat
 from typing import Any
 
@@ -9,12 +8,13 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
-from flax import nnx
 from numpy.typing import NDArray
 
 from callmark.systems.freqcnn.geometry import Geometry
 from callmark.systems.freqcnn.network import Network
-from callmark.systems.freqcnn.sampling import BATCH_WINDOWS, IGNORED, STRIP_STRIDE, Strip
+from callmark.systems.freqcnn.sampling import BATCH_WINDOWS, STRIP_STRIDE, Strip
+from callmark.systems.parts.inference import Compiled
+from callmark.systems.parts.shot_labels import UNLABELLED
 from callmark.systems.parts.spectrogram import Frames
 from callmark.systems.parts.training import Trainer
 
@@ -23,12 +23,7 @@ def _loss(network: Network, batch: Any) -> jax.Array:
     frames, labels, dropout = batch
     features = network.features(frames, STRIP_STRIDE) * dropout
     losses = optax.sigmoid_binary_cross_entropy(network.head(features), labels.astype(jnp.float32))
-    return jnp.where(labels != IGNORED, losses, 0).mean()
-
-
-@cache
-def _forward_for(graph: Any, tree: Any, stride: int) -> Any:
-    return jax.jit(lambda leaves, frames: nnx.merge(graph, tree.unflatten(leaves))(frames[None], stride))
+    return jnp.where(labels != UNLABELLED, losses, 0).mean()
 
 
 class Model:
@@ -38,7 +33,7 @@ class Model:
         self.network = Network(geometry, activation, rng)
         self._dropout, self._rng, self._features = dropout, rng, geometry.features
         self._trainer = Trainer(self.network, _loss, "nadam")
-        self._forwards: dict[int, Any] = {}
+        self._forwards: dict[int, Compiled] = {}
 
     def _batches(self, strips: Iterator[Strip]) -> Iterator[Any]:
         for first in strips:
@@ -58,9 +53,6 @@ class Model:
     def logits(self, strip: Frames, stride: int) -> NDArray[np.float32]:
         """One logit for a window every `stride` frames. Each length of strip is a compile."""
         if stride not in self._forwards:
-            graph, state = nnx.split(self.network)
-            leaves, tree = jax.tree.flatten(state)
-            self._forwards[stride] = _forward_for(graph, tree, stride), leaves
-        forward, leaves = self._forwards[stride]
-        logits: NDArray[np.float32] = np.asarray(forward(leaves, strip))[0]
+            self._forwards[stride] = Compiled(self.network, stride)
+        logits: NDArray[np.float32] = self._forwards[stride](strip[None])[0]
         return logits

@@ -7,7 +7,8 @@ import numpy as np
 
 from callmark import LabelledRow
 from callmark.systems.freqcnn.features import Features
-from callmark.systems.freqcnn.sampling import BACKGROUND, CALL, IGNORED, STRIP_STRIDE, Strip
+from callmark.systems.freqcnn.sampling import STRIP_STRIDE, Strip
+from callmark.systems.parts.shot_labels import BACKGROUND, CALL, UNLABELLED
 from callmark.systems.parts.spectrogram import Frames
 
 _TILE = 16
@@ -45,7 +46,7 @@ class RowWindows:
         first = int(rng.integers(abs(box.length - _TILE) + 1))
         centres = first - margin + np.arange(0, _TILE, STRIP_STRIDE)
         # A row says nothing of what lies outside its box.
-        labels = np.where((centres >= 0) & (centres < box.length), label, IGNORED).astype(np.int8)
+        labels = np.where((centres >= 0) & (centres < box.length), label, UNLABELLED).astype(np.int8)
         return Strip(box.frames[first : first + _TILE - STRIP_STRIDE + self._window], labels)
 
     def epoch(self, rng: np.random.Generator) -> Iterator[Strip]:

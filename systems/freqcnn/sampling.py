@@ -8,14 +8,13 @@ from numpy.typing import NDArray
 
 from callmark import Shots, Spans, spans_between
 from callmark.systems.freqcnn.features import Features
+from callmark.systems.parts.shot_labels import BACKGROUND, CALL, UNLABELLED
 from callmark.systems.parts.spectrogram import Frames
 
 BATCH_WINDOWS = 32
 STRIP_STRIDE = 2
 SHORT_TILE = 32
 """The positions that a strip of half a batch spans. Two interleaved strips hold every window of a tile."""
-
-CALL, BACKGROUND, IGNORED = 1, 0, -1
 
 _LIKELY_CALL = 0.3
 """Where gaps may hold calls, a frame with this much of the shots' spectrum isn't taught as background."""
@@ -72,7 +71,7 @@ class ShotWindows:
         return scaled
 
     def _labels(self, positions: Positions) -> NDArray[np.int8]:
-        labels = np.full(positions.shape, IGNORED, np.int8)
+        labels = np.full(positions.shape, UNLABELLED, np.int8)
         labels[_inside(positions, self._gaps)] = BACKGROUND
         labels[_inside(positions, self._calls)] = CALL
         return labels
@@ -96,13 +95,13 @@ class ShotWindows:
         centres = strip.frames[self._window // 2 :: STRIP_STRIDE][: len(strip.labels)]
         likeness = (centres - np.median(centres, axis=1, keepdims=True)) @ self._call_spectrum
         doubtful = (strip.labels == BACKGROUND) & (likeness > _LIKELY_CALL)
-        return Strip(strip.frames, np.where(doubtful, np.int8(IGNORED), strip.labels))
+        return Strip(strip.frames, np.where(doubtful, np.int8(UNLABELLED), strip.labels))
 
     def epoch(self, rng: np.random.Generator) -> Iterator[Strip]:
         """A fresh draw, shuffled."""
         starts = self._strip_starts(rng)
         labels = self._labels(starts[:, None] + np.arange(0, self._tile, STRIP_STRIDE))
-        used = np.flatnonzero((labels != IGNORED).any(axis=1))
+        used = np.flatnonzero((labels != UNLABELLED).any(axis=1))
         with_call = rng.permutation(np.flatnonzero((labels == CALL).any(axis=1)))
         # Whole strips are repeated, since weighting the calls' windows alone would push their edges outwards.
         missing = (self._call_share * len(used) - len(with_call)) / (1 - self._call_share)

@@ -1,5 +1,6 @@
 """Calling a trained Flax model many times, without the cost of `nnx.jit` on each call."""
 
+from collections.abc import Hashable
 from functools import cache
 from typing import Any
 
@@ -12,17 +13,20 @@ import callmark.systems.parts.training  # noqa: F401  (It turns JAX's compilatio
 
 
 @cache
-def _forward_for(graph: Any, tree: Any) -> Any:
-    return jax.jit(lambda leaves, inputs: nnx.merge(graph, jax.tree.unflatten(tree, leaves))(inputs))
+def _forward_for(graph: Any, tree: Any, constants: tuple[Hashable, ...]) -> Any:
+    return jax.jit(lambda leaves, inputs: nnx.merge(graph, tree.unflatten(leaves))(inputs, *constants))
 
 
 class Compiled:
-    """A model as it is now, from NumPy to NumPy. Models of one structure share a compile."""
+    """A model as it is now, from NumPy to NumPy. Models of one structure share a compile.
 
-    def __init__(self, model: nnx.Module) -> None:
+    `constants` are passed to the model after each input.
+    """
+
+    def __init__(self, model: nnx.Module, *constants: Hashable) -> None:
         graph, state = nnx.split(model)
         self._leaves, tree = jax.tree.flatten(state)
-        self._forward = _forward_for(graph, tree)
+        self._forward = _forward_for(graph, tree, constants)
 
     def __call__(self, inputs: NDArray[np.float32], batch_size: int = 1) -> NDArray[np.float32]:
         """Batches are filled up to one size, so that there is one compile and no input affects another."""

@@ -40,7 +40,7 @@ def bin_medians(frames: Frames) -> NDArray[np.float32]:
 
 
 def median_brackets(sample: Frames) -> Frames:
-    """Shape (attempts, 2, bins): ever wider bounds on the medians of the frames that these were drawn from."""
+    """Shape (attempts, 2, bins): ever wider bounds on the medians of what the sample was drawn from."""
     count = len(sample)
     shifts = np.multiply.outer(_DEVIATIONS, [-1, 1]) * np.sqrt(count) / 2
     ranks = np.clip(count / 2 + shifts, -1, count).astype(int)

@@ -67,6 +67,12 @@ def diary(here):
     return (here / "diary").read_text().splitlines()
 
 
+def test_fresh_searches_again_and_its_work_is_then_reused(here):
+    for flags in [], [], ["--fresh"], []:
+        assert search(*flags).exit_code == 0
+    assert sum(line.startswith("detect") for line in diary(here)) == 4
+
+
 def test_it_learns_once_covers_whole_recordings_and_keeps_equal_names_apart(here):
     result = search()
     assert (result.exit_code, result.stdout) == (

@@ -7,12 +7,14 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 from markdown_it import MarkdownIt
+from support.runs import detection_set, seeded_system
 from support.stored import add_classifier, add_detector, add_sweep, classification_results, detection_results
 
 import callmark
 from callmark.cli import main
 from callmark.reports.manifest import MANIFEST_NAME
-from callmark.reports.terminal import print_leaderboard
+from callmark.reports.table import Board
+from callmark.reports.terminal import board_text
 from callmark.results.reading import open_set
 from callmark.results.records import Failure
 
@@ -62,15 +64,14 @@ def test_another_metric_ranks_and_a_row_without_it_is_unranked(folder):
         callmark.leaderboard(folder, "oficial")
 
 
-def test_rows_at_zero_are_ordered_by_the_plain_mean_and_keep_an_interval(results, capsys):
+def test_rows_at_zero_are_ordered_by_the_plain_mean_and_keep_an_interval(results):
     folder = detection_results(results)
     for label, recall in ("a", 0.3), ("b", 0.9):
         add_detector(folder, label, recall, blind_in=["B0", "B1"])
     table = callmark.leaderboard(folder)
     assert table["system"].tolist() == ["b", "a"]
     assert (table["f"] == 0).all() and (table["f_high"] > 0).all()
-    print_leaderboard(open_set(folder))
-    assert "b has no hit in B" in capsys.readouterr().out
+    assert "b has no hit in B" in board_text(Board(open_set(folder)))
 
 
 def test_seeds_are_averaged_and_spread(results):
@@ -225,3 +226,12 @@ def test_results_that_cannot_be_locked_are_still_reported(folder, results, monke
 
     monkeypatch.setattr("callmark.reports.opening.results_lock", read_only)
     assert all(page.is_file() for page in callmark.report(results))
+
+
+def test_a_run_prints_the_current_board_whether_or_not_it_is_redrawn(tmp_path):
+    data, system = detection_set(tmp_path / "set", 2), seeded_system(tmp_path)
+    for name in "first", "first", "second":
+        system = system.rename(system.with_stem(name))
+        benchmark = callmark.run(data, system, out=tmp_path)
+        assert str(benchmark) == board_text(Board(benchmark.sets[0]))
+        assert name in str(benchmark)

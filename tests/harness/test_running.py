@@ -199,3 +199,13 @@ def test_labels_without_audio_join_their_board_and_a_shots_only_subset_is_not_sc
     (tmp_path / "perfect.csv").write_text("\n".join(["Audiofilename,Starttime,Endtime", *rows]))
     board = callmark.add(tmp_path / "perfect.csv", data, "perfect", out=tmp_path).leaderboard()
     assert (board["system"].tolist(), board["f"][0]) == (["perfect", "seeded"], 1)
+
+
+@pytest.mark.parametrize(
+    ("declared", "marked"), [(True, True), ("detection", True), ("classification", False)]
+)
+def test_an_ensemble_can_be_declared_for_one_track(tmp_path, declared, marked):
+    system = seeded_system(tmp_path)
+    system.write_text(f"{system.read_text()}\nSeeded.ensemble = {declared!r}")
+    (run,) = callmark.run(detection_set(tmp_path / "set", 1), system, out=tmp_path).runs
+    assert run.record.ensemble is marked

@@ -11,7 +11,8 @@ import torch
 from torch import nn
 
 from callmark.systems import freqcnn
-from callmark.systems.freqcnn.sampling import BATCH_WINDOWS, IGNORED, STRIP_STRIDE
+from callmark.systems.freqcnn.sampling import BATCH_WINDOWS, STRIP_STRIDE
+from callmark.systems.parts.shot_labels import UNLABELLED
 
 ACTIVATIONS = {"relu": nn.ReLU, "elu": nn.ELU, "linear": nn.Identity}
 PREDICTION_BATCH = 32
@@ -50,7 +51,7 @@ class TorchModel:
         strips = list(strips)
         windows = [self.windows(strip.frames, STRIP_STRIDE) for strip in strips]
         labels = np.stack([strip.labels for strip in strips])
-        used = np.argwhere(labels != IGNORED)
+        used = np.argwhere(labels != UNLABELLED)
         self.optimiser.param_groups[0]["lr"] = learning_rate
         self.network.train()
         total = 0.0
