@@ -10,6 +10,7 @@ import numpy as np
 from flax import nnx
 from numpy.typing import NDArray
 
+from callmark.systems.resnet import winograd
 from callmark.systems.resnet.checkpoint import Tensors
 
 Pooling = Literal["average", "max"]
@@ -19,6 +20,8 @@ LAST_STAGE = 4
 IMAGENET_MEAN = np.array([0.485, 0.456, 0.406], np.float32)
 IMAGENET_DEVIATION = np.array([0.229, 0.224, 0.225], np.float32)
 _BATCH_NORM_EPSILON = 1e-5
+# Beyond this, maps are so small that reading a kernel four times the size costs all that is saved.
+_MOST_WINOGRAD_CHANNELS = 256
 
 
 def _folded(tensors: Tensors, convolution: str, norm: str) -> tuple[NDArray[Any], NDArray[Any]]:
@@ -47,6 +50,23 @@ class Convolution(nnx.Module):
         return jnp.add(sums, self.bias[...])
 
 
+class FrozenConvolution(nnx.Module):
+    """A 3x3 convolution of stride 1, in a form that is faster but can't be trained."""
+
+    def __init__(self, kernel: NDArray[Any], bias: NDArray[Any]) -> None:
+        self.kernel = nnx.Variable(jax.device_put(winograd.transformed_kernel(kernel)))
+        self.bias = nnx.Variable(jax.device_put(bias))
+
+    def __call__(self, maps: jax.Array) -> jax.Array:
+        return jnp.add(winograd.convolved(maps, self.kernel[...]), self.bias[...])
+
+
+def _convolution(kernel: NDArray[Any], bias: NDArray[Any], stride: int, frozen: bool) -> nnx.Module:
+    if frozen and len(kernel) == 3 and stride == 1 and len(bias) <= _MOST_WINOGRAD_CHANNELS:
+        return FrozenConvolution(kernel, bias)
+    return Convolution(kernel, bias, stride)
+
+
 class Stem(nnx.Module):
     """Three copies of a grey image, standardised as ImageNet's, are a sum of that image and a constant."""
 
@@ -62,10 +82,10 @@ class Stem(nnx.Module):
 
 
 class Block(nnx.Module):
-    def __init__(self, tensors: Tensors, name: str, stride: int) -> None:
+    def __init__(self, tensors: Tensors, name: str, stride: int, frozen: bool) -> None:
         strides = (1, stride, 1) if f"{name}.conv3.weight" in tensors else (stride, 1)
         self.path = nnx.List(
-            Convolution(*_folded(tensors, f"{name}.conv{number}", f"{name}.bn{number}"), step)
+            _convolution(*_folded(tensors, f"{name}.conv{number}", f"{name}.bn{number}"), step, frozen)
             for number, step in enumerate(strides, start=1)
         )
         self.shortcut = (
@@ -82,16 +102,20 @@ class Block(nnx.Module):
         return jax.nn.relu(last(change) + (maps if self.shortcut is None else self.shortcut(maps)))
 
 
-def _stage(tensors: Tensors, number: int) -> Sequence[nnx.Module]:
+def _stage(tensors: Tensors, number: int, frozen: bool) -> Sequence[nnx.Module]:
     if number == 0:
         return [Stem(tensors)]
     names = takewhile(lambda name: f"{name}.conv1.weight" in tensors, (f"layer{number}.{n}" for n in count()))
-    return [Block(tensors, name, 2 if number > 1 and index == 0 else 1) for index, name in enumerate(names)]
+    return [
+        Block(tensors, name, 2 if number > 1 and index == 0 else 1, frozen)
+        for index, name in enumerate(names)
+    ]
 
 
-def stages(tensors: Tensors, first: int, last: int) -> nnx.Sequential:
+def stages(tensors: Tensors, first: int, last: int, *, frozen: bool) -> nnx.Sequential:
     """Stages `first` to `last` of 0 (the stem, which takes images in 0..1) to 4. Channels come last."""
-    return nnx.Sequential(*(layer for number in range(first, last + 1) for layer in _stage(tensors, number)))
+    numbers = range(first, last + 1)
+    return nnx.Sequential(*(layer for number in numbers for layer in _stage(tensors, number, frozen)))
 
 
 def pooled(maps: Maps, pooling: Pooling) -> Maps:

@@ -42,9 +42,8 @@ class SpeciesModels:
     def _trained(self, examples: TrainingSet, rng: np.random.Generator) -> Compiled:
         system, stages = self._system, None
         if system.trainable_stages:
-            layers = backbone.stages(
-                read_tensors(self._checkpoint), self._last_frozen + 1, backbone.LAST_STAGE
-            )
+            tensors = read_tensors(self._checkpoint)
+            layers = backbone.stages(tensors, self._last_frozen + 1, backbone.LAST_STAGE, frozen=False)
             stages = TrainableStages(layers, system.pooling)
 
         def load(indices: Indices) -> Frames:

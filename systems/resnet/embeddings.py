@@ -14,19 +14,20 @@ from callmark import Audio, cache_folder, digest_of, file_digest, whole_file
 from callmark.systems.parts import augmentation, mel, spectrogram
 from callmark.systems.parts.inference import Compiled
 from callmark.systems.parts.spectrogram import Frames
-from callmark.systems.resnet import backbone, images
+from callmark.systems.resnet import backbone, images, winograd
 from callmark.systems.resnet.checkpoint import read_tensors
 from callmark.systems.resnet.images import Window
 
 
 @lru_cache(maxsize=2)
 def _frozen_stages(path: Path, _digest: str, last_stage: int) -> Compiled:
-    return Compiled(backbone.stages(read_tensors(path), 0, last_stage))
+    return Compiled(backbone.stages(read_tensors(path), 0, last_stage, frozen=True))
 
 
 @cache
 def _code_digest() -> str:
-    sources = [inspect.getfile(part) for part in (Audio, augmentation, backbone, images, mel, spectrogram)]
+    parts = Audio, augmentation, backbone, images, mel, spectrogram, winograd
+    sources = map(inspect.getfile, parts)
     return digest_of([file_digest(Path(source)) for source in (*sources, __file__)], jax.__version__)
 
 
