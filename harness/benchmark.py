@@ -1,9 +1,10 @@
 """The front door: run systems on data sets, store the results and write the leaderboards."""
 
+import os
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from numbers import Integral
 from pathlib import Path
 from typing import Any, get_args
@@ -37,9 +38,9 @@ class Benchmark:
 
     sets: list[StoredSet]
     runs: list[StoredRun]
-    text: str = field(repr=False)
+    text: str
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         return self.text
 
     @property
@@ -95,7 +96,10 @@ def run(
         raise InputError("seeds, jobs, threads and channel are whole numbers from 1, and timeout is over 0.")
     if anchor not in get_args(Anchor):
         raise unknown_name("anchor", anchor, get_args(Anchor))
-    sources = [data] if isinstance(data, str | Path) else list(data) or list(DEMO_NAMES)
+    sources = list(data) if isinstance(data, Iterable) and not isinstance(data, str) else [data]
+    sources = sources or list(DEMO_NAMES)
+    if not all(isinstance(source, str | os.PathLike) for source in sources):
+        raise InputError("The data comes first, as a folder or a name, and then the systems.")
     chosen = systems if isinstance(systems, Sequence) and not isinstance(systems, str) else [systems]
     values = {key: [value] for key, value in (settings or {}).items()} | dict(sweep or {})
     setup = Setup(
@@ -105,8 +109,13 @@ def run(
     plans = [plan_for(source, setup) for source in sources]
     for entrant in entrants:
         if chosen and not any(plan.accepts(entrant.system) for plan in plans):
-            needed = "Detector" if plans[0].track == "detection" else "Classifier"
-            raise InputError(f"{entrant.name} can't run on {sources[0]}, which needs a callmark.{needed}.")
+            layout, needed = (
+                ("DCASE", "Detector") if plans[0].track == "detection" else ("RFCx", "Classifier")
+            )
+            raise InputError(
+                f"{entrant.name} can't run on {sources[0]}: the set found there is in the {layout} layout, "
+                f"which needs a callmark.{needed}."
+            )
     plans = [plan for plan in plans if any(plan.accepts(entrant.system) for entrant in entrants)]
     folders = {plan: save_dataset(setup.results, plan.record, plan.reference_tables) for plan in plans}
     tallies = [

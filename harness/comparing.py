@@ -97,6 +97,8 @@ def _compare(first: Entry, second: Entry) -> Comparison:
     else:
         with_first, with_second = (gains_from_leaving_out(board.stored, one.row_values) for one in pair)
         causes = (with_second - with_first).to_frame("share")
+    if first.is_outdated != second.is_outdated and first.family == second.family:
+        note += f" {first.label if first.is_outdated else second.label} was run with older code."
     difference = bootstrap.difference(first.label, second.label)
     causes = causes[causes["share"] != 0].sort_values(
         "share", ascending=difference.estimate < 0, kind="stable"

@@ -35,6 +35,7 @@ _LONGEST_VALUE_IN_A_NAME = 20
 class Entrant:
     """`spec` is what `-s` takes. `system` is only looked at: workers build their own from `recipe`.
 
+    `source_digest` is the same for all settings and instances of one version of the code.
     `generation` sets apart the work that was done since `--fresh`.
     """
 
@@ -42,6 +43,7 @@ class Entrant:
     spec: str
     system: System
     recipe: Recipe
+    source_digest: str
     libraries: Mapping[str, str]
     overrides: Mapping[str, Any]
     generation: str = ""
@@ -111,7 +113,7 @@ def _named(spec: str) -> Entrant:
         name, source, guarded = Path(source).stem, str(Path(source).resolve()), code.users_sources
     suffix = f":{preset}" if preset else ""
     recipe = Recipe(source, settings, code.digest, guarded, list(sys.path), Path.cwd())
-    return Entrant(name + suffix, source + suffix, system, recipe, code.libraries, {})
+    return Entrant(name + suffix, source + suffix, system, recipe, code.digest, code.libraries, {})
 
 
 def _code_of_file(path: Path, imported: list[Path]) -> Fingerprint:
@@ -147,6 +149,8 @@ def _in_memory(given: type[System] | System) -> Entrant:
         # It was loaded from a path, so a worker couldn't import it by name.
         cloudpickle.register_pickle_by_value(module)
     try:
+        code.add_object(kind)
+        source_digest = code.digest
         code.add_object(given)
         pickled = cloudpickle.dumps(given)
     except Exception as error:
@@ -159,7 +163,7 @@ def _in_memory(given: type[System] | System) -> Entrant:
         pickled, settings, code.digest, {}, list(sys.path), Path.cwd(), is_instance=given is system
     )
     name = _instance_name(system) if given is system else kind.__name__
-    return Entrant(name, name, system, recipe, code.libraries, changed)
+    return Entrant(name, name, system, recipe, source_digest, code.libraries, changed)
 
 
 def _instance_name(system: System) -> str:

@@ -35,6 +35,10 @@ def _entry_points() -> dict[str, list[EntryPoint]]:
     return by_name
 
 
+def installed_names() -> list[str]:
+    return list(_entry_points())
+
+
 def list_systems() -> list[Registered]:
     """Every installed system. One that fails to import is listed with its problem."""
     listed = []

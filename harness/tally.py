@@ -72,6 +72,7 @@ class Tally:
             ensemble=self._is_ensemble(),
             data_digest=self.plan.record.digest,
             code_digest=self.entrant.digest,
+            source_digest=self.entrant.source_digest,
             libraries={**harness_versions(), **self.entrant.libraries},
             device=", ".join(sorted({cost.device for cost in costs})),
             finished=datetime.now(UTC),

@@ -8,6 +8,7 @@ from string import Template
 from typing import get_args
 
 from callmark.errors import InputError, unknown_name
+from callmark.registry import installed_names
 from callmark.results.records import Track
 
 
@@ -19,6 +20,8 @@ def new(name: str, track: Track = "detection", folder: str | Path = ".") -> Path
         raise InputError(
             f"{name!r} can't name a system. Start with a letter, and use letters, digits, _ and -."
         )
+    if stem in installed_names():
+        raise InputError(f"An installed system is called {stem}. Choose another name, such as my-{stem}.")
     if track not in get_args(Track):
         raise unknown_name("track", track, get_args(Track))
     starter = files("callmark.authoring").joinpath("starters", f"{track}.txt").read_text(encoding="utf-8")

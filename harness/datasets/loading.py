@@ -11,6 +11,10 @@ from callmark.demo import DEMO_NAMES, demo_folder
 from callmark.downloads.catalogue import CATALOGUE, fetched_folder
 from callmark.errors import InputError, unknown_name
 
+_REMEDIES_BY_SUFFIX = dict.fromkeys([".py", ".toml"], "Put -s before a system.") | {
+    ".csv": "Name the set's folder. Predictions come before it."
+}
+
 
 def data_folder(data: str | Path) -> Path:
     """The folder of that path or, if there is none, of the demo or fetched set of that name."""
@@ -22,7 +26,8 @@ def data_folder(data: str | Path) -> Path:
     if name in CATALOGUE:
         return fetched_folder(name)
     if path.exists():
-        raise InputError(f"{path} is a file. Name the folder of the data set, unpacked.")
+        remedy = _REMEDIES_BY_SUFFIX.get(path.suffix.lower(), "Name the set's folder, unpacked.")
+        raise InputError(f"{path} is a file, and no data set. {remedy}")
     raise unknown_name("folder or data set", name, [*DEMO_NAMES, *CATALOGUE])
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from callmark.annotations.reading import read_annotations
-from callmark.audio import Audio
+from callmark.audio import Audio, is_audio_file
 from callmark.datasets.predictions import name_resolver
 from callmark.errors import InputError
 from callmark.tasks import Spans
@@ -74,6 +74,8 @@ def _on_channel(sounds: pd.DataFrame, table: Path, channel: int | None) -> tuple
 
 
 def read_examples(table: Path, recording: Path, labels: Sequence[str], channel: int | None) -> Examples:
+    if is_audio_file(table):
+        raise InputError(f"{table} is audio. Name the table with --examples, and its recording with --from.")
     sounds = read_annotations(table)
     if sounds.empty:
         raise InputError(f"{table}: it has no labelled sounds. Label at least one call.")

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from callmark import metrics
+from callmark.reports.entries import OLDER_CODE
 from callmark.reports.table import Board
 
 NOTHING = "-"
@@ -36,6 +37,7 @@ def _speed(speed: float) -> str:
 def _remarks(row: dict[Any, Any]) -> str:
     remarks = {
         row["status"]: row["status"] != "complete",
+        OLDER_CODE: row["problem"] == OLDER_CODE,
         "submitted": row["submitted"],
         f"outside data: {row['outside_data']}": row["outside_data"],
         "ensemble": row["ensemble"],
@@ -67,6 +69,10 @@ def row_notes(board: Board) -> list[tuple[str, str]]:
     notes = []
     for label in board.table["system"]:
         entry = board.entries[label]
+        if label.rpartition(" #")[0] in board.entries and not entry.record.submitted:
+            notes.append((label, f"shares its name with another row, and is {entry.short_source}."))
+        if entry.problem == OLDER_CODE:
+            notes.append((label, "was run before the system's code last changed. Run it again to compare."))
         if entry.status != "complete":
             state = "was not run" if entry.status == "not run" else "is incomplete, and so unranked"
             notes.append((label, f"{state}: {entry.problem}" if entry.problem else f"{state}."))
@@ -75,6 +81,8 @@ def row_notes(board: Board) -> list[tuple[str, str]]:
             if empty := ", ".join(sorted({name for name, counts in subsets if not counts.tp})):
                 when = " on at least one seed" if len(entry.runs) > 1 else ""
                 notes.append((label, f"has no hit in {empty}{when}, which makes the harmonic mean 0."))
+        elif entry.is_scored and not entry.has_probabilities:
+            notes.append((label, "has scores outside 0 to 1, and so no accuracy, P or R."))
         elif entry.is_scored:
             species = (pair for one in entry.row_scores for pair in one.species.items())
             if silent := ", ".join(

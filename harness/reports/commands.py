@@ -3,7 +3,7 @@
 import json
 import math
 import shlex
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -49,13 +49,15 @@ def rebuild_commands(board: Board) -> list[str]:
         else:
             alike[run.system, len(entry.runs), run.training_source, frozenset(run.overrides)].append(entry)
 
+    files = Counter(map(_name, {system for system, *_ in alike}))
     systems: dict[tuple[str, ...], list[str]] = defaultdict(list)
     for (system, seeds, training, _), entries in alike.items():
         flags = ["--seeds", str(seeds)] if seeds > 1 else []
+        name = _name(system) if files[_name(system)] == 1 else f"./{entries[0].short_source}"
         if training:
             flags += ["--train", _name(training)]
         for sweep in _sweeps(entries):
-            systems[(*sweep, *flags, *shared)] += ["-s", _name(system)]
+            systems[(*sweep, *flags, *shared)] += ["-s", name]
     runs = [["run", data, *chosen, *flags] for flags, chosen in systems.items()]
     ranking = [] if board.rank_column == board.headline else ["--rank-by", board.rank_column]
     return [shlex.join(["callmark", *words]) for words in [*runs, *added, ["report", *ranking]]]

@@ -18,12 +18,20 @@ from callmark.results.records import RunRecord
 from callmark.scoring.classification import RowScores, SubmissionScores, score_rows, score_submission
 from callmark.scoring.detection import EventScores, score_events
 
+OLDER_CODE = "older code"
+
 _FOLDERS = re.compile(r"""(?<![\w.<:/\\])(?:[A-Za-z]:|~)?[/\\](?:[^\s/\\'"][^/\\'"\n:,]*(?<! )[/\\])+""")
 
 
 def without_folders(text: str) -> str:
     """Absolute paths cut down to their last part, since leaderboards get published."""
     return _FOLDERS.sub("", text)
+
+
+def _source_of(record: RunRecord) -> str:
+    """What names the code: a file, or a name without its preset or an instance's attributes."""
+    file = re.match(r"(.*\.(?:py|toml))(?::|$)", record.system, re.IGNORECASE)
+    return file[1] if file else re.split(r"[:(]", record.system)[0]
 
 
 @contextmanager
@@ -64,6 +72,11 @@ class Entry:
         return self.label if self.record.submitted else self.name.partition(":")[0]
 
     @property
+    def short_source(self) -> str:
+        """What was passed to `-s`, with no more than a file's own folder."""
+        return "/".join(part for part in Path(self.record.system).parts[-2:] if part not in ("/", ".."))
+
+    @property
     def status(self) -> str:
         statuses = {run.record.status for run in self.runs}
         return statuses.pop() if len(statuses) == 1 else "incomplete"
@@ -73,9 +86,19 @@ class Entry:
         """A row with a failed unit gets no score, since leaving out hard recordings would flatter it."""
         return self.status == "complete" and self.stored.record.scored
 
+    @cached_property
+    def is_outdated(self) -> bool:
+        """Whether the same system has since been run here from other code, with any settings."""
+        others = (run.record for runs in self.stored.systems.values() for run in runs)
+        kin = [one for one in others if one.source_digest and _source_of(one) == _source_of(self.record)]
+        newest = max(kin, key=lambda one: one.finished, default=self.record)
+        return self.record.source_digest not in ("", newest.source_digest)
+
     @property
     def problem(self) -> str:
-        """Why the row is incomplete or was not run."""
+        """Why the row is incomplete, was not run, or can't be set beside its system's other rows."""
+        if self.status == "complete" and self.is_outdated:
+            return OLDER_CODE
         failures = [failure for run in self.runs for failure in run.record.failures]
         reasons = dict.fromkeys(run.record.reason for run in self.runs if run.record.reason)
         if failures:
@@ -106,6 +129,11 @@ class Entry:
                     raise ValueError("it needs a finite score for each labelled row, in order. Run it again.")
                 values.append(table["score"].to_numpy(np.float64))
         return values
+
+    @property
+    def has_probabilities(self) -> bool:
+        """Accuracy, P and R cut scores at a fixed level, which means nothing for logits or distances."""
+        return all(np.abs(values - 0.5).max() <= 0.5 + 1e-6 for values in self.row_values)
 
     @cached_property
     def row_scores(self) -> list[RowScores]:

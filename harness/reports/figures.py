@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -13,7 +14,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 from callmark import metrics
 from callmark.reports.drawing import add_legend, colour, house_style, marker, panels, png, short
 from callmark.reports.entries import Entry
-from callmark.reports.plots import MOST_PANELS, Plot
+from callmark.reports.plots import MOST_PANELS, Plot, style_numbers
 from callmark.reports.table import Board
 from callmark.reports.variants import natural_order, setting_of
 
@@ -21,9 +22,14 @@ _PERCENT_RANGE = (-3, 103)
 _MOST_CURVE_POINTS = 1000
 
 
-def _system_legend(figure: Figure, entries: list[Entry]) -> None:
-    handles = [Line2D([], [], color=colour(i), marker=marker(i), linestyle="") for i in range(len(entries))]
-    add_legend(figure, handles, [entry.label for entry in entries])
+def _styles(board: Board, plot: Plot) -> list[dict[str, Any]]:
+    numbers = map(style_numbers(board).__getitem__, (entry.label for entry in plot.entries))
+    return [{"color": colour(number), "marker": marker(number), "linestyle": ""} for number in numbers]
+
+
+def _system_legend(figure: Figure, board: Board, plot: Plot) -> None:
+    handles = [Line2D([], [], **style) for style in _styles(board, plot)]
+    add_legend(figure, handles, [entry.label for entry in plot.entries])
 
 
 def _name_ticks(axes: Axes, names: list[str], inches: float) -> None:
@@ -41,13 +47,13 @@ def _parts(board: Board, plot: Plot) -> Figure:
     figure, (axes,) = panels(1, 1, (min(1.5 + 0.55 * len(places), 13), 3.4))
     for place in places[::2]:
         axes.axvspan(place - 0.5, place + 0.5, color="#f4f4f4", linewidth=0, zorder=0)
-    for index, entry in enumerate(plot.entries):
+    for index, (entry, style) in enumerate(zip(plot.entries, _styles(board, plot), strict=True)):
         shift = 0.7 * ((index + 0.5) / count - 0.5)
-        axes.plot(places + shift, scores.loc[entry.label], marker(index), color=colour(index), markersize=5)
+        axes.plot(places + shift, scores.loc[entry.label], markersize=5, **style)
     _name_ticks(axes, list(scores.columns), figure.get_figwidth() - 1)
     axes.set(ylim=_PERCENT_RANGE, ylabel="F (%)" if board.is_detection else "AP (%)")
     axes.set_xlabel("Subset" if board.is_detection else "Species")
-    _system_legend(figure, plot.entries)
+    _system_legend(figure, board, plot)
     return figure
 
 
@@ -55,16 +61,16 @@ def _time(board: Board, plot: Plot) -> Figure:
     rows = board.table.set_index("system").loc[[entry.label for entry in plot.entries]]
     scores = 100 * rows[[board.headline + end for end in ("_low", "", "_high")]].to_numpy(float)
     figure, (axes,) = panels(1, 1, (7, 3.4))
-    for index, (seconds, (low, score, high)) in enumerate(zip(rows["seconds"], scores, strict=True)):
-        axes.plot([seconds] * 2, [low, high], color=colour(index), linewidth=1)
-        axes.plot(seconds, score, marker(index), color=colour(index))
+    for seconds, (low, score, high), style in zip(rows["seconds"], scores, _styles(board, plot), strict=True):
+        axes.plot([seconds] * 2, [low, high], color=style["color"], linewidth=1)
+        axes.plot(seconds, score, **style)
     axes.set(xscale="log", xlim=(rows["seconds"].min() / 2, rows["seconds"].max() * 2), ylim=_PERCENT_RANGE)
     axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     axes.xaxis.set_minor_formatter(NullFormatter())
     axes.set_xlabel("Seconds of one worker's time, without training on a training set")
     axes.set_ylabel(f"{board.titles[board.headline]} (%) with its 95% interval")
-    _system_legend(figure, plot.entries)
+    _system_legend(figure, board, plot)
     return figure
 
 
@@ -77,25 +83,23 @@ def _curve_and_point(entry: Entry, part: str) -> tuple[metrics.PRCurve | None, m
 
 def _curves(board: Board, plot: Plot) -> Figure:
     parts = list(board.parts().columns)[:MOST_PANELS]
-    columns = 4 if len(parts) <= 16 else 6
+    columns, styles = 4 if len(parts) <= 16 else 6, _styles(board, plot)
     figure, all_axes = panels(len(parts), columns, (2.2, 2.1) if len(parts) > 3 else (2.8, 3.0))
     for place, (axes, part) in enumerate(zip(all_axes, parts, strict=True)):
-        for index, entry in enumerate(plot.entries):
+        for entry, style in zip(plot.entries, styles, strict=True):
             curve, point = _curve_and_point(entry, part)
             if curve is not None and len(curve.thresholds):
                 # Of the points at one recall only the last, the most precise, counts towards AP.
                 corners = np.flatnonzero(np.diff(curve.recall))
                 corners = corners[:: 1 + len(corners) // _MOST_CURVE_POINTS]
                 recall, precision = np.append(curve.recall[corners], 0), curve.precision[corners]
-                axes.stairs(100 * precision[::-1], 100 * recall[::-1], baseline=None, color=colour(index))
-            axes.plot(
-                100 * point.recall, 100 * point.precision, marker(index), color=colour(index), markersize=4
-            )
+                axes.stairs(100 * precision[::-1], 100 * recall[::-1], baseline=None, color=style["color"])
+            axes.plot(100 * point.recall, 100 * point.precision, markersize=4, **style)
         axes.set(xlim=_PERCENT_RANGE, ylim=_PERCENT_RANGE, xticks=[0, 50, 100], yticks=[0, 50, 100])
         axes.set_title(short(part if board.is_detection else f"species {part}", 26), y=1.0)
         axes.set_xlabel("Recall (%)" if place >= len(parts) - columns else "")
         axes.set_ylabel("" if place % columns else "Precision (%)")
-    _system_legend(figure, plot.entries)
+    _system_legend(figure, board, plot)
     return figure
 
 

@@ -30,6 +30,12 @@ def _leaders(entries: list[Entry], most: int) -> list[Entry]:
     return [entry for entry in entries if entry.label in chosen]
 
 
+def style_numbers(board: Board) -> dict[str, int]:
+    """Each row's colour and marker, which are the same in every plot."""
+    ordered = [*_leaders(board.scored, MOST_LINES), *board.scored]
+    return {label: index for index, label in enumerate(dict.fromkeys(entry.label for entry in ordered))}
+
+
 def plots_of(board: Board) -> list[Plot]:
     scored, headline = board.scored, board.titles[board.headline]
     leaders = _leaders(scored, MOST_LINES)
@@ -42,7 +48,8 @@ def plots_of(board: Board) -> list[Plot]:
         Plot("curves", "pr-curves", "PR curves of the first seed", leaders if with_curves else []),
     ]
     if not board.is_detection:
-        plots.append(Plot("thresholds", "thresholds", "Precision and recall against the threshold", leaders))
+        cut = [entry for entry in leaders if entry.has_probabilities]
+        plots.append(Plot("thresholds", "thresholds", "Precision and recall against the threshold", cut))
     for sweep in sweeps(scored):
         name, key = safe_name(sweep.name), sweep.main_key
         title = f"{sweep.name} by {' and '.join(sorted(sweep.keys, key=lambda other: other != key))}"

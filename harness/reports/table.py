@@ -63,9 +63,10 @@ def _detection_by_seed(entry: Entry) -> pd.DataFrame:
 
 
 def _classification_by_seed(entry: Entry) -> pd.DataFrame:
+    shown = TITLES["classification"] if entry.has_probabilities else ["roc_auc"]
     rows = pd.DataFrame(
         {"mean_ap": one.mean_ap}
-        | {name: value for name, value in one.means.items() if name in TITLES["classification"]}
+        | {name: value for name, value in one.means.items() if name in shown}
         | {f"ap:{name}": species.ap for name, species in one.species.items()}
         for one in entry.row_scores
     )

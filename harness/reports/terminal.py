@@ -5,7 +5,7 @@ from callmark.reports.table import Board
 from callmark.results.reading import StoredSet
 from callmark.tables.writing import aligned
 
-_LEFT_TO_THE_PAGE = ("Balanced accuracy", "ROC AUC", "Grid F", "Seeds", "Remarks")
+_LEFT_TO_THE_PAGE = ("Balanced accuracy", "ROC AUC", "Grid F", "Remarks")
 
 
 def set_title(stored: StoredSet) -> str:
@@ -19,7 +19,8 @@ def board_text(board: Board) -> str:
         notes.append("Only the shots are labelled, so there are predictions but no scores.")
     lines = [aligned([[set_title(stored)]])]
     if rows := main_cells(board):
-        titles = [title for title in rows[0] if title not in _LEFT_TO_THE_PAGE]
+        left_out = _LEFT_TO_THE_PAGE + (() if (board.table["seeds"] > 1).any() else ("Seeds",))
+        titles = [title for title in rows[0] if title not in left_out]
         table = aligned([titles, *([row[title] for title in titles] for row in rows)], text_columns=2)
         width = max(map(len, table.splitlines()))
         for line, remarks in zip(table.splitlines(), ["", *(row["Remarks"] for row in rows)], strict=True):

@@ -40,7 +40,8 @@ class Variants:
 
 def _variants(entries: Iterable[Entry], name_of: Callable[[Entry], str]) -> list[Variants]:
     groups = defaultdict(list)
-    for entry in entries:
+    # What an outdated row shows is no effect of its settings.
+    for entry in (entry for entry in entries if not entry.is_outdated):
         groups[name_of(entry)].append(entry)
     found = []
     for name, group in sorted(groups.items()):

@@ -16,7 +16,7 @@ from callmark.tables.writing import spreadsheet_csv
 
 _INDEX = "."
 _INDEX_FILES = ("README.md", "index.md")
-_NOT_SHOWN = {"finished", "libraries", "device", "peak_memory_bytes"}
+_NOT_SHOWN = {"finished", "libraries", "device", "peak_memory_bytes", "source_digest"}
 
 
 def _board_name(stored: StoredSet) -> str:

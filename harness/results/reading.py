@@ -119,6 +119,8 @@ def open_results(results: str | Path = "results") -> list[StoredSet]:
     """Every data set in a results folder, or the one that the folder itself is."""
     results = Path(results)
     paths = list(results.glob("dataset.json")) or sorted(results.glob("*/dataset.json"))
+    if not paths and any(results.glob("results/*/dataset.json")):
+        raise InputError(f"{results} is the folder above the results. Name {results / 'results'}.")
     if not paths:
         raise InputError(f"{results} holds no results. Make some with `callmark run`, or name their folder.")
     return [open_set(path.parent) for path in paths]

@@ -59,7 +59,8 @@ class RunRecord(Record):
 
     `label` names the leaderboard's row. `system` is what to pass to `-s` (with its preset), and
     `overrides` what to pass to `--set`. `seconds` sums the workers' time over the units; it and
-    `training_seconds` are 0 for a submitted file.
+    `training_seconds` are 0 for a submitted file. `code_digest` covers the code with its settings, and
+    `source_digest`, where it is known, the code alone.
     """
 
     label: str
@@ -75,6 +76,7 @@ class RunRecord(Record):
     ensemble: bool = False
     data_digest: str
     code_digest: str
+    source_digest: str = ""
     training_digest: str = ""
     training_source: str = ""
     libraries: dict[str, str] = {}

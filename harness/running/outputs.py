@@ -1,5 +1,8 @@
 """Holds what a system returns against the contract."""
 
+import re
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -10,6 +13,11 @@ from callmark.tasks import Events
 MOST_EVENTS_PER_RECORDING = 5_000_000
 # Frame-based systems end their last event on a frame's edge, which may lie just past the audio.
 EDGE_TOLERANCE_SECONDS = 0.5
+_COLUMN_NAMES = (
+    ("start", "starttime", "onset", "tmin", "begin"),
+    ("end", "endtime", "offset", "tmax", "stop"),
+    ("score", "confidence", "probability"),
+)
 
 
 def _numbers(values: ArrayLike, method: str) -> NDArray[np.float64]:
@@ -22,9 +30,21 @@ def _numbers(values: ArrayLike, method: str) -> NDArray[np.float64]:
     return numbers
 
 
+def _in_column_order(rows: Any) -> Any:
+    """A DataFrame that names its start and end is read by those names, and not by position."""
+    titles = {re.sub("[^a-z]", "", str(title).lower()): title for title in getattr(rows, "columns", ())}
+    start, end, score = (next((titles[key] for key in keys if key in titles), None) for keys in _COLUMN_NAMES)
+    if start is None or end is None:
+        return rows
+    others = [
+        title for title in titles.values() if title not in (start, end) and rows[title].dtype.kind == "f"
+    ]
+    return rows[[start, end, *(others if score is None else [score])]]
+
+
 def checked_events(returned: Events | ArrayLike, audio: Audio, start: float) -> Events:
     """The events that end after `start`, in time order and in whole microseconds."""
-    rows = _numbers(returned.times if isinstance(returned, Events) else returned, "detect")
+    rows = _numbers(_in_column_order(returned.times if isinstance(returned, Events) else returned), "detect")
     if not rows.size:
         return Events(np.zeros((0, 2)), np.zeros(0))
     if rows.ndim != 2 or rows.shape[1] not in (2, 3):

@@ -31,6 +31,8 @@ def score(
     `threshold` applies to rows, and the other options to events.
     """
     path = Path(predictions)
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Name the file of predictions first, and then the reference.")
     place = Path(reference).resolve() if Path(reference).is_file() else data_folder(reference)
     is_file = place.is_file()
     if is_file and has_columns(place, ["recording_id"]):
@@ -67,6 +69,11 @@ def _score_classification(path: Path, place: Path, subsets: Collection[str], thr
             )
     truth = rfcx.load_truth(place, species)
     submission = read_submission(path, list(truth.columns))
+    if len(submission) and truth.index.intersection(submission.index).empty:
+        raise InputError(
+            f"{path}: none of its recordings is labelled in {place}. Those of test/ have no labels: "
+            "a run's scores for the labelled ones are in its recordings.csv."
+        )
     try:
         return score_submission(truth, submission)
     except InputError as error:

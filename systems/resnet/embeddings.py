@@ -26,8 +26,8 @@ def _frozen_stages(path: Path, _digest: str, last_stage: int) -> Compiled:
 
 @cache
 def _code_digest() -> str:
-    parts = Audio, augmentation, backbone, images, mel, spectrogram, winograd
-    sources = map(inspect.getfile, parts)
+    modules = augmentation, backbone, images, mel, spectrogram, winograd
+    sources = [inspect.getfile(Audio), *map(inspect.getfile, modules)]
     return digest_of([file_digest(Path(source)) for source in (*sources, __file__)], jax.__version__)
 
 
