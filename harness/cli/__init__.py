@@ -1,5 +1,7 @@
 """The command line. Each command is `command` in the module of its name, loaded only when it is used."""
 
+import atexit
+import gc
 from importlib import import_module
 from typing import Any
 
@@ -49,3 +51,6 @@ class _LazyGroup(click.Group):
 @click.version_option(package_name="callmark")
 def main() -> None:
     """The benchmark harness for bioacoustic challenges: DCASE Task 5 and RFCx."""
+    # Searching what the imports made for garbage, as they load and again at exit, took a third of the start.
+    gc.set_threshold(10_000)
+    atexit.register(gc.freeze)

@@ -22,8 +22,9 @@ from pathlib import Path
 
 from callmark.running.jobs import Job, Outcome
 
+# Rarer garbage collections take a fifth off importing JAX.
 _START = (
-    "import sys; descriptor, *sys.path[:] = sys.argv[1:]; del sys.argv[1:]; "
+    "import gc, sys; descriptor, *sys.path[:] = sys.argv[1:]; del sys.argv[1:]; gc.set_threshold(10_000); "
     "from callmark.running.child import serve; serve(int(descriptor))"
 )
 # The last two size XLA's thread pool.
