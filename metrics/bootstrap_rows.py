@@ -1,6 +1,7 @@
 """A seeded bootstrap of mean AP, the classification headline, for more recordings like these."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -8,6 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 from callmark.metrics.intervals import RESAMPLES, UNSEEN, Bootstrap, Spread, resample_weights
 from callmark.metrics.ranking import checked_labels
 from callmark.metrics.spans import Flags, Floats, Indices
+
+_LEFT_OUT_AT_ONCE = 256
 
 
 class _WeightedAP:
@@ -26,46 +29,51 @@ class _WeightedAP:
             step = np.searchsorted(levels, -scores[rows])
             steps[rows] = np.where(step < len(levels), step + self._bounds[-1], -1)
             self._bounds.append(self._bounds[-1] + len(levels))
-        shape = self._bounds[-1], recordings.max() + 1
-        self._hits, self._rows = (
-            csr_array((np.ones(kept.sum(), np.float32), (steps[kept], recordings[kept])), shape=shape)
-            for kept in (truth, steps >= 0)
-        )
+        # Each step has two lines, for its positives and for all its rows.
+        lines = np.concatenate([2 * steps[truth], 2 * steps[steps >= 0] + 1])
+        columns = np.concatenate([recordings[truth], recordings[steps >= 0]])
+        shape = 2 * self._bounds[-1], recordings.max() + 1
+        self._counts = csr_array((np.ones(len(lines), np.float32), (lines, columns)), shape=shape)
 
     def __call__(self, weights: NDArray[np.floating]) -> Floats:
         """Species by resamples, from recordings by resamples. NaN where a species has no positive."""
-        hits, rows = self._hits @ weights, self._rows @ weights
-        precisions = []
-        for first, stop in zip(self._bounds, self._bounds[1:], strict=False):
+        counts, precisions = (self._counts @ weights).reshape(-1, 2, weights.shape[1]), []
+        for totals in np.split(counts, self._bounds[1:-1]):
+            hits = totals[:, 0].copy()
             # NumPy's cumsum down the rows is several times slower than this.
-            found, fired, area = np.zeros((3, weights.shape[1]), weights.dtype)
-            for step in range(first, stop):
-                found += hits[step]
-                fired += rows[step]
-                area += hits[step] * found / np.maximum(fired, 1)
-            precisions.append(area / np.where(found > 0, found, np.nan))
+            for earlier, later in pairwise(totals):
+                later += earlier
+            found, fired = totals.swapaxes(0, 1)
+            area = np.einsum("sr,sr->r", hits, found / np.maximum(fired, 1))
+            precisions.append(area / np.where(found[-1] > 0, found[-1], np.nan))
         return np.array(precisions, dtype=np.float64)
 
 
-class _MeanAP:
-    """Mean AP of several runs, over the species that have a positive row."""
+def _checked_rows(
+    truth: ArrayLike, scores: Sequence[ArrayLike], species: ArrayLike, recordings: ArrayLike
+) -> tuple[Flags, Floats, list[Indices], Indices]:
+    """Labels, runs by rows, the rows of each species that has a positive, and each row's recording from 0."""
+    runs = [checked_labels(truth, one) for one in scores]
+    if not runs or not runs[0][0].any() or not np.shape(species) == np.shape(recordings) == np.shape(truth):
+        raise ValueError("Mean AP needs a run, a positive row, and each row's species and recording.")
+    labels, names = runs[0][0], np.asarray(species)
+    rows = [np.flatnonzero(names == name) for name in np.unique(names[labels])]
+    return (
+        labels,
+        np.array([values for _, values in runs]),
+        rows,
+        np.unique(recordings, return_inverse=True)[1],
+    )
 
-    def __init__(
-        self, truth: ArrayLike, scores: Sequence[ArrayLike], species: ArrayLike, recordings: ArrayLike
-    ) -> None:
-        runs = [checked_labels(truth, one) for one in scores]
-        if (
-            not runs
-            or not runs[0][0].any()
-            or not np.shape(species) == np.shape(recordings) == np.shape(truth)
-        ):
-            raise ValueError("Mean AP needs a run, a positive row, and each row's species and recording.")
-        labels, names = runs[0][0], np.asarray(species)
-        rows = [np.flatnonzero(names == name) for name in np.unique(names[labels])]
-        distinct, sources = np.unique(np.asarray(recordings), return_inverse=True)
-        self.recording_count, self.with_positives = len(distinct), len(np.unique(sources[labels]))
-        self._scorers = [_WeightedAP(labels, values, rows, sources) for _, values in runs]
-        self.by_species = np.array([scorer(np.ones((len(distinct), 1))) for scorer in self._scorers])
+
+class _MeanAP:
+    """Mean AP of several runs."""
+
+    def __init__(self, labels: Flags, runs: Floats, species: list[Indices], recordings: Indices) -> None:
+        self.recording_count = int(recordings.max()) + 1
+        self.with_positives = len(np.unique(recordings[labels]))
+        self._scorers = [_WeightedAP(labels, values, species, recordings) for values in runs]
+        self.by_species = np.array([scorer(np.ones((self.recording_count, 1))) for scorer in self._scorers])
 
     def shifts(self, weights: Floats) -> Floats:
         """How far each row of weights moves each run's mean AP."""
@@ -87,7 +95,7 @@ def bootstrap_mean_ap(
     seed: int = 0,
 ) -> Bootstrap:
     """Resample whole recordings. `scores` has one array for each run; all arrays have one entry a row."""
-    mean_ap = _MeanAP(truth, scores, species, recordings)
+    mean_ap = _MeanAP(*_checked_rows(truth, scores, species, recordings))
     weights = resample_weights(mean_ap.recording_count, resamples, np.random.default_rng(seed))
     shifts = np.hstack([mean_ap.shifts(some) for some in weights])
     spread = Spread(shifts @ shifts.T / resamples, max(mean_ap.with_positives - 1, 1))
@@ -101,11 +109,13 @@ def mean_ap_gains(
     truth: ArrayLike, scores: Sequence[ArrayLike], species: ArrayLike, recordings: ArrayLike
 ) -> Floats:
     """Runs by recordings, in sorted order: how much mean AP rises when that recording is left out."""
-    mean_ap = _MeanAP(truth, scores, species, recordings)
-    count, step = mean_ap.recording_count, 256
-    return np.hstack(
-        [
-            mean_ap.shifts(1 - np.eye(min(step, count - first), count, first))
-            for first in range(0, count, step)
-        ]
-    )
+    labels, runs, rows_by_species, sources = _checked_rows(truth, scores, species, recordings)
+    gains = np.zeros((len(runs), sources.max() + 1))
+    # A recording moves only the species that it has rows of.
+    for rows in rows_by_species:
+        own, among_own = np.unique(sources[rows], return_inverse=True)
+        ap = _MeanAP(labels[rows], runs[:, rows], [np.arange(len(rows))], among_own)
+        for first in range(0, len(own), _LEFT_OUT_AT_ONCE):
+            some = own[first : first + _LEFT_OUT_AT_ONCE]
+            gains[:, some] += ap.shifts(1 - np.eye(len(some), len(own), first))
+    return gains / len(rows_by_species)

@@ -5,6 +5,8 @@ import stat
 import zipfile
 import zlib
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from itertools import accumulate
 from pathlib import Path, PureWindowsPath
 
 from callmark.downloads.manifest import Manifest
@@ -12,6 +14,7 @@ from callmark.errors import InputError
 
 # Kaggle's TFRecords repeat the audio.
 NOT_NEEDED = frozenset({"__MACOSX", ".DS_Store", "tfrecords"})
+_THREADS = 4
 
 
 def gigabytes(size: int) -> str:
@@ -41,6 +44,13 @@ def _needed_members(archive: zipfile.ZipFile) -> dict[str, zipfile.ZipInfo]:
     return members
 
 
+def _extract(archive: zipfile.ZipFile, member: zipfile.ZipInfo, path: Path) -> int:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with archive.open(member) as source, path.open("wb") as target:
+        shutil.copyfileobj(source, target, 2**20)
+    return member.file_size
+
+
 def unpack(path: Path, folder: Path, loose_into: str, show_share: Callable[[float], None]) -> Manifest:
     """Unpack into `folder` or, if the archive has no folders of its own, into `loose_into` under it."""
     try:
@@ -48,14 +58,17 @@ def unpack(path: Path, folder: Path, loose_into: str, show_share: Callable[[floa
             members = _needed_members(archive)
             if loose_into and not any("/" in name for name in members):
                 members = {f"{loose_into}/{name}": member for name, member in members.items()}
-            total, done = sum(member.file_size for member in members.values()), 0
+            total = sum(member.file_size for member in members.values())
             require_space(folder, total, f"Unpacking {path.name}")
-            for name, member in members.items():
-                (folder / name).parent.mkdir(parents=True, exist_ok=True)
-                with archive.open(member) as source, (folder / name).open("wb") as target:
-                    shutil.copyfileobj(source, target, 2**20)
-                done += member.file_size
-                show_share(done / max(total, 1))
+            # The largest go first, so that no thread is left with one at the end.
+            names = sorted(members, key=lambda name: -members[name].compress_size)
+            with ThreadPoolExecutor(_THREADS) as pool:
+                sizes = pool.map(lambda name: _extract(archive, members[name], folder / name), names)
+                try:
+                    for done in accumulate(sizes):
+                        show_share(done / max(total, 1))
+                finally:
+                    pool.shutdown(cancel_futures=True)
     except (zipfile.BadZipFile, zlib.error, EOFError) as error:
         raise InputError(f"{path} is not a whole zip archive ({error}). Fetch it again.") from None
     except (NotImplementedError, RuntimeError) as error:
