@@ -8,10 +8,13 @@ from scipy.special import expit
 
 from callmark import Audio, LabelledRow, Row
 from callmark.systems.freqcnn.features import Features, averaging_for
-from callmark.systems.freqcnn.recipe import CallModel, spectrogram_of
+from callmark.systems.freqcnn.recipe import CallModel, stft_for
 from callmark.systems.freqcnn.rows import RowWindows
 from callmark.systems.freqcnn.system import FreqCNN
+from callmark.systems.parts.keeping import KeptArrays
 from callmark.systems.parts.noise import ReducedSpectrogram
+
+_floors = KeptArrays(100_000_000)
 
 
 class SpeciesNetworks:
@@ -19,19 +22,19 @@ class SpeciesNetworks:
 
     def __init__(self, settings: FreqCNN, rows: Sequence[LabelledRow], seed: int) -> None:
         self._settings = settings
-        self._released: dict[str, ReducedSpectrogram] = {}
         self._models: dict[str, CallModel] = {}
         names = sorted({row.species for row in rows if row.present})
         self._rate = mode(row.audio.rate for row in rows) if names else 0
+        self._stft = stft_for(settings, self._rate)
         for name, rng in zip(names, np.random.default_rng(seed).spawn(len(names)), strict=True):
             self._models[name] = self._trained(name, rows, rng)
 
     def _spectrogram(self, audio: Audio) -> ReducedSpectrogram:
         # Only each recording's floor is kept: a training set's spectrograms don't fit in memory.
-        if audio.digest not in self._released:
-            self._released[audio.digest] = spectrogram_of(self._settings, audio.resampled(self._rate))
-            self._released[audio.digest].release()
-        return self._released[audio.digest]
+        audio = audio.resampled(self._rate)
+        if (floor := _floors.get(key := (audio.digest, self._stft))) is None:
+            floor = _floors.keep(key, ReducedSpectrogram(audio, self._stft).floor)
+        return ReducedSpectrogram(audio, self._stft, floor)
 
     def _trained(self, species: str, rows: Sequence[LabelledRow], rng: np.random.Generator) -> CallModel:
         settings = self._settings
@@ -67,7 +70,7 @@ class SpeciesNetworks:
         """For each species, the best score that a row anywhere in the recording would get."""
         scores = dict.fromkeys(species, 0.0)
         if known := [name for name in scores if name in self._models]:
-            spectrogram = spectrogram_of(self._settings, audio.resampled(self._rate))
+            spectrogram = ReducedSpectrogram(audio.resampled(self._rate), self._stft)
             for name in known:
                 model = self._models[name]
                 logits = model.logits_from(Features(spectrogram, self._settings.scaling, model.averaged), 0)

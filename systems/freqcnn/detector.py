@@ -5,16 +5,17 @@ from scipy.special import expit
 
 from callmark import Audio, Events, Shots
 from callmark.systems.freqcnn.features import Features, averaging_for
-from callmark.systems.freqcnn.recipe import CallModel, spectrogram_of
+from callmark.systems.freqcnn.recipe import CallModel, stft_for
 from callmark.systems.freqcnn.sampling import ShotWindows
 from callmark.systems.freqcnn.system import FreqCNN
 from callmark.systems.parts.decoding import decode
+from callmark.systems.parts.noise import ReducedSpectrogram
 
 
 class CallFinder:
     def __init__(self, settings: FreqCNN, shots: Shots, seed: int) -> None:
         self._settings, self._mean_shot = settings, float(shots.durations.mean())
-        self._spectrogram = spectrogram_of(settings, shots.audio)
+        self._spectrogram = ReducedSpectrogram(shots.audio, stft_for(settings, shots.audio.rate))
         median_shot = float(np.median(shots.durations))
         averaged = averaging_for(median_shot, settings.shot_frames, self._spectrogram.frame_seconds)
         features = Features(self._spectrogram, settings.scaling, averaged)
@@ -28,7 +29,7 @@ class CallFinder:
         settings, spectrogram = self._settings, self._spectrogram
         if audio is not spectrogram.audio:
             spectrogram.release()
-            spectrogram = spectrogram_of(settings, audio)
+            spectrogram = ReducedSpectrogram(audio, spectrogram.stft)
         features = Features(spectrogram, settings.scaling, self._model.averaged)
         first = features.position_from(start)
         logits = self._model.logits_from(features, first)

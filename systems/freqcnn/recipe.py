@@ -5,12 +5,10 @@ from collections.abc import Callable, Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from callmark import Audio
 from callmark.systems.freqcnn.features import Features
 from callmark.systems.freqcnn.geometry import Geometry, window_for
 from callmark.systems.freqcnn.sampling import SHORT_TILE, Strip
 from callmark.systems.freqcnn.system import FreqCNN
-from callmark.systems.parts.noise import ReducedSpectrogram
 from callmark.systems.parts.spectrogram import Stft
 
 _SMALLEST_FFT = 32
@@ -19,11 +17,11 @@ _VALUES_PER_STRIP = 192 * 129
 """Longer strips share more, but their layers fall out of the CPU's cache."""
 
 
-def spectrogram_of(settings: FreqCNN, audio: Audio) -> ReducedSpectrogram:
+def stft_for(settings: FreqCNN, rate: int) -> Stft:
     n_fft = settings.n_fft
     if settings.fft_seconds:
-        n_fft = max(int(settings.fft_seconds * audio.rate), _SMALLEST_FFT)
-    return ReducedSpectrogram(audio, Stft(n_fft, round(settings.hop_share * n_fft)))
+        n_fft = max(int(settings.fft_seconds * rate), _SMALLEST_FFT)
+    return Stft(n_fft, round(settings.hop_share * n_fft))
 
 
 class CallModel:

@@ -49,14 +49,16 @@ class ReducedSpectrogram:
     """A recording's noise-reduced magnitudes, shaped (frames, bins) and not clipped at zero.
 
     A short one is computed once and kept, and a long one as its frames are asked for. Past `EXACT_VALUES`,
-    the medians over time come from evenly spaced frames.
+    the medians over time come from evenly spaced frames. Given an earlier one's `floor`, nothing is kept.
     """
 
-    def __init__(self, audio: Audio, stft: Stft) -> None:
+    def __init__(self, audio: Audio, stft: Stft, floor: NDArray[np.float32] | None = None) -> None:
         self.audio, self.stft, self.frame_count = audio, stft, stft.frame_count(audio)
         values = self.frame_count * stft.bins
-        self._kept = _whole(stft, audio) if values <= HELD_VALUES else None
-        self.floor = _floor_of_long(stft, audio, values) if self._kept is None else bin_medians(self._kept)
+        self._kept = _whole(stft, audio) if floor is None and values <= HELD_VALUES else None
+        if floor is None:
+            floor = _floor_of_long(stft, audio, values) if self._kept is None else bin_medians(self._kept)
+        self.floor = floor
         self._is_reduced = np.zeros(0 if self._kept is None else self.frame_count, bool)
 
     @property

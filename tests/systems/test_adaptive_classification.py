@@ -5,9 +5,11 @@ import pytest
 from support.species import fitted_and_held_out, labelled_rows, mean_ap, questions
 
 from callmark import Audio, Row
+from callmark.audio_files import FileAudio
 from callmark.datasets.loading import load_dataset
 from callmark.systems.adaptive.classification import SpeciesClassifier, community
 from callmark.systems.adaptive.classification.texture import FrontEnd
+from callmark.systems.parts.keeping import KeptArrays
 
 
 @pytest.fixture(scope="module")
@@ -22,9 +24,16 @@ def test_species_are_told_from_their_look_alikes(fitted):
     assert np.mean((scores > 0.6) == [row.present for row in rows]) > 0.75
 
 
-def test_a_score_is_the_same_to_the_bit_whatever_else_is_asked(fitted):
+def test_a_score_is_the_same_to_the_bit_whatever_else_is_asked(fitted, monkeypatch):
     system, rows, scores = fitted
+    monkeypatch.setattr(community, "_kept", KeptArrays(0))
     assert system.score(questions(rows[::-7])).tolist() == scores[::-7].tolist()
+
+
+def test_a_later_fold_reads_no_audio_and_scores_as_if_it_came_first(fitted, monkeypatch):
+    monkeypatch.setattr(FileAudio, "_read_inside", None)
+    system, rows = fitted_and_held_out(SpeciesClassifier(), load_dataset("demo-rfcx"))
+    assert system.score(questions(rows)).tolist() == fitted[2].tolist()
 
 
 def test_neither_gain_nor_rate_changes_a_score(fitted):

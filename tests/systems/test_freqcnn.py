@@ -4,8 +4,9 @@ import pytest
 from callmark import Audio, LabelledRow, Row, Shots
 from callmark.systems.freqcnn import FreqCNN
 from callmark.systems.freqcnn.features import Features
-from callmark.systems.freqcnn.recipe import spectrogram_of
+from callmark.systems.freqcnn.recipe import stft_for
 from callmark.systems.freqcnn.sampling import BACKGROUND, CALL, STRIP_STRIDE, ShotWindows
+from callmark.systems.parts.noise import ReducedSpectrogram
 
 RATE = 8000
 SMALL = {"n_fft": 64}
@@ -135,7 +136,7 @@ def test_near_events_are_stitched_and_short_ones_dropped(preset, kept):
 
 def test_an_epoch_takes_up_to_1000_windows_from_a_stretch_and_none_from_unknown_spans():
     audio, unknown = recording(40, {3000: [(30, 31)]}), np.array([[29.9, 31.1]])
-    features = Features(spectrogram_of(FreqCNN(**SMALL), audio), "asinh")
+    features = Features(ReducedSpectrogram(audio, stft_for(FreqCNN(**SMALL), RATE)), "asinh")
     windows = ShotWindows(features, Shots(audio, np.array([[31.1, 31.5]]), unknown), 10, 1000, call_share=0)
     strips = list(windows.epoch(np.random.default_rng(0)))
     labels = np.concatenate([strip.labels for strip in strips])
@@ -147,7 +148,7 @@ def test_an_epoch_takes_up_to_1000_windows_from_a_stretch_and_none_from_unknown_
 
 def test_the_presets_are_the_reports_submissions_and_ablations():
     def front_end(preset):
-        return spectrogram_of(FreqCNN(**FreqCNN.presets[preset]), recording(1, {})).stft.n_fft
+        return stft_for(FreqCNN(**FreqCNN.presets[preset]), RATE).n_fft
 
     assert FreqCNN(**FreqCNN.presets["1"]).settings == FreqCNN().settings
     found = {preset: front_end(preset) for preset in FreqCNN.presets}

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import groupby, islice
+from itertools import islice
 from statistics import median, mode
 
 import numpy as np
@@ -12,6 +12,7 @@ from scipy.special import expit
 from callmark import Audio, LabelledRow, Row
 from callmark.systems.adaptive.classification.species import SpeciesModel, View
 from callmark.systems.adaptive.classification.texture import FrontEnd, Texture
+from callmark.systems.parts.keeping import KeptArrays
 
 _Moment = tuple[str, float]
 
@@ -21,6 +22,9 @@ _DOUBT_OF_CONFIRMED, _DOUBT_OF_REJECTED, _DOUBT_OF_BORROWED = 0.1, 0.2, 0.4
 _EVEN_ODDS_EVIDENCE, _LOG_ODDS_PER_EVIDENCE = 0.25, 12.0
 _SLIDE_SECONDS = 0.25
 _ANCHORS_PER_BATCH = 256
+
+# Room for the textures of RFCx's 9,000 rows, most of which a fit holds anyway.
+_kept = KeptArrays(300_000_000)
 
 
 def _moment(row: Row) -> _Moment:
@@ -78,12 +82,16 @@ class Community:
         return float(expit(_LOG_ODDS_PER_EVIDENCE * (evidence - _EVEN_ODDS_EVIDENCE)))
 
     def _textures(self, rows: Sequence[Row]) -> Iterator[tuple[_Moment, Texture]]:
-        """Each moment once, and each recording in one pass."""
-        audio = {row.audio.digest: row.audio for row in rows}
-        for digest, group in groupby(sorted(set(map(_moment, rows))), key=lambda moment: moment[0]):
-            moments = list(group)
-            textures = self._front_end.textures(audio[digest], [anchor for _, anchor in moments])
-            yield from zip(moments, textures, strict=True)
+        """Each moment once, and each recording in at most one pass."""
+        audio, missing = {row.audio.digest: row.audio for row in rows}, defaultdict(list)
+        for digest, anchor in sorted(set(map(_moment, rows))):
+            if (texture := _kept.get((self._front_end.key, digest, anchor))) is None:
+                missing[digest].append(anchor)
+            else:
+                yield (digest, anchor), texture
+        for digest, anchors in missing.items():
+            for anchor, new in zip(anchors, self._front_end.textures(audio[digest], anchors), strict=True):
+                yield (digest, anchor), _kept.keep((self._front_end.key, digest, anchor), new)
 
 
 def _lesson(

@@ -84,6 +84,7 @@ class FrontEnd:
         self._mel = Mel(rate, Stft(n_fft, n_fft // 2), _MEL_BANDS, 0.0, rate / 2)
         self._step_seconds = _FRAMES_PER_STEP * self._mel.frame_seconds
         self._floor_reach = math.ceil(floor_seconds / self._mel.frame_seconds / _FRAMES_PER_FLOOR_BLOCK / 2)
+        self.key = self._mel, self._floor_reach
         self._filters = _stroke_filters()
         self._to_rows = soft_pooling(_MEL_BANDS // 2, 0, _MEL_BANDS // 2, ROWS).T
         noise = Audio.from_array(np.random.default_rng(0).standard_normal(512 * n_fft), rate)
