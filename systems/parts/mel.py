@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,6 +15,7 @@ _LINEAR_UP_TO_HZ = 1000.0
 _LINEAR_MELS = 15.0
 _MELS_PER_LOG_STEP = 27 / np.log(6.4)
 _SAMPLES_PER_READ = 2**20
+_BANDS_PER_GROUP = 16
 
 
 def mel_frequencies(count: int, low: float, high: float) -> NDArray[np.float64]:
@@ -37,6 +39,18 @@ def mel_filters(rate: int, n_fft: int, bands: int, low: float, high: float) -> F
     triangles = np.maximum(1 - np.maximum(-offsets / widths[:-1], offsets / widths[1:]), 0)
     filters: Frames = (triangles * 2 / (widths[:-1] + widths[1:])).astype(np.float32)
     return filters
+
+
+@lru_cache(maxsize=16)
+def _filter_groups(*shape: Any) -> list[tuple[slice, slice, Frames]]:
+    """A few bands at a time, with only the bins that they cover: most of the whole matrix is zero."""
+    filters, groups = mel_filters(*shape), []
+    for first in range(0, filters.shape[1], _BANDS_PER_GROUP):
+        bands = slice(first, first + _BANDS_PER_GROUP)
+        covered = np.flatnonzero(filters[:, bands].any(axis=1))
+        bins = slice(covered.min(initial=len(filters)), covered.max(initial=0) + 1)
+        groups.append((bins, bands, filters[bins, bands].copy()))
+    return groups
 
 
 def decibels(power: ArrayLike, floor: float = 1e-14) -> Frames:
@@ -70,10 +84,14 @@ class Mel:
 
     def of_samples(self, samples: Frames) -> Frames:
         """The frames that fit wholly inside `samples`, without padding."""
-        filters = mel_filters(self.rate, self.stft.n_fft, self.bands, self.low, self.high)
-        power = np.square(self.stft.of_samples(samples)) @ filters
-        means: Frames = power.reshape(-1, self.averaged, self.bands).mean(axis=1)
-        return means
+        spectra = self.stft.of_samples(samples)
+        np.square(spectra, out=spectra)
+        power = np.empty((len(spectra), self.bands), np.float32)
+        for bins, bands, filters in _filter_groups(
+            self.rate, self.stft.n_fft, self.bands, self.low, self.high
+        ):
+            np.matmul(spectra[:, bins], filters, out=power[:, bands])
+        return power if self.averaged == 1 else power.reshape(-1, self.averaged, self.bands).mean(axis=1)
 
     def frames(
         self, audio: Audio, first: int, count: int, augment: Callable[[Frames], Frames] = np.asarray

@@ -1,60 +1,56 @@
-"""Benchmarks pair callmark with a peer by group: see `measure`."""
+"""Benchmarks pair callmark with its peers by feature and size: see `measure`."""
 
-import math
-import tracemalloc
-from collections import defaultdict
+import os
+import timeit
+from functools import partial
+from pathlib import Path
 
 import pytest
+from benchmarks.memory import peak_memory
+from benchmarks.summary import summary_lines
 
 
 @pytest.fixture
 def measure(benchmark):
-    """`measure(feature, size, function, peer="")` times a call, and records its peak of traced memory.
+    """`measure(feature, size, function, peer="")` records a call's time and peak memory.
 
-    Calls with the same feature and size form a group; name the peer in those that don't time callmark.
-    Pass `slow=True` for a call that takes seconds: it runs once, and its memory isn't traced.
+    A feature's three sizes are a small one, the usual one and ten times that. Name the peer in the calls that
+    don't time callmark. A `slow` call runs once, and `setup` runs before each call, untimed.
     """
 
-    def run(feature, size, function, peer="", slow=False):
+    def run(feature, size, function, peer="", slow=False, setup=lambda: None):
         benchmark.group = f"{feature}: {size}"
         benchmark.extra_info.update(feature=feature, size=size, peer=peer)
+        report = partial(benchmark.extra_info.__setitem__, "peak_bytes")
+        setup()
         if slow:
-            return benchmark.pedantic(function, rounds=1)
-        tracemalloc.start()
+            with peak_memory(report, every=0.1):
+                return benchmark.pedantic(function)
         function()
-        benchmark.extra_info["peak_bytes"] = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        return benchmark.pedantic(function, rounds=3)
+        setup()
+        with peak_memory(report, every=0.002):
+            seconds = timeit.timeit(function, number=1)
+        return benchmark.pedantic(function, setup=setup, rounds=5 if seconds < 1 else 1)
 
     return run
 
 
-def _seconds(seconds):
-    return f"{seconds * 1e3:.3g} ms" if seconds < 1 else f"{seconds:.3g} s"
+@pytest.fixture
+def organisers():
+    """A checkout of c4dm/dcase-few-shot-bioacoustic."""
+    if not os.environ.get("CALLMARK_ORGANISERS_CODE"):
+        pytest.skip("CALLMARK_ORGANISERS_CODE does not name the organisers' repository")
+    return Path(os.environ["CALLMARK_ORGANISERS_CODE"])
+
+
+@pytest.fixture(params=["", "PyTorch"])
+def build(request):
+    """Empty for callmark's own build of a network, and else the peer's name."""
+    if request.param:
+        pytest.importorskip("torch")
+    return request.param
 
 
 def pytest_terminal_summary(terminalreporter, config):
-    """The table of docs/performance.md, with the smallest lead over the fastest peer first."""
-    groups = defaultdict(list)
-    for one in config._benchmarksession.benchmarks:
-        if one.stats and "feature" in one.extra_info:
-            groups[one.extra_info["feature"], one.extra_info["size"]].append(one)
-    rows = []
-    for (feature, size), group in groups.items():
-        group.sort(key=lambda one: one.stats.min)
-        ours, peer = (
-            next((one for one in group if bool(one.extra_info["peer"]) == side), None)
-            for side in (False, True)
-        )
-        if ours:
-            ratio = peer.stats.min / ours.stats.min if peer else math.inf
-            theirs = [peer.extra_info["peer"], *_costs(peer), f"{ratio:.3g}x"] if peer else [""] * 4
-            rows.append((ratio, [feature, size, *_costs(ours), *theirs]))
-    header = [["Feature", "Input", "Time", "Memory", "Peer", "Its time", "Its memory", "Ratio"], ["---"] * 8]
-    for cells in [*header, *(cells for _, cells in sorted(rows, key=lambda row: row[0]))]:
-        terminalreporter.write_line(f"| {' | '.join(cells)} |")
-
-
-def _costs(one):
-    peak = one.extra_info.get("peak_bytes")
-    return _seconds(one.stats.min), "" if peak is None else f"{peak / 1e6:,.{int(peak < 1e7)}f} MB"
+    for line in summary_lines(config._benchmarksession.benchmarks):
+        terminalreporter.write_line(line)

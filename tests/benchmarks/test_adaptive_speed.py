@@ -10,7 +10,7 @@ RATE = 44_100
 
 
 @pytest.mark.parametrize("minutes", [0.2, 2, 20])
-@pytest.mark.parametrize("peer", ["", "freqcnn in PyTorch"])
+@pytest.mark.parametrize("peer", ["", "PyTorch `freqcnn`"])
 def test_learning_and_detecting(measure, peer, minutes):
     system = Adaptive
     if peer:
@@ -28,5 +28,7 @@ def test_learning_and_detecting(measure, peer, minutes):
         detector.learn(shots, 0)
         return detector.detect(audio, 4.8)
 
-    events = measure("adaptive, learn and detect", f"{minutes} min at 44.1 kHz", work, peer, slow=bool(peer))
+    events = measure(
+        "`adaptive`, learn and detect", f"{minutes} min at 44.1 kHz", work, peer, slow=bool(peer)
+    )
     assert len(events.predicted) == round(60 * minutes) - 5

@@ -1,17 +1,10 @@
-"""`detect` on a folder, and the unpacking and checking that `data fetch` and `data verify` do."""
-
-import shutil
-import zipfile
-from itertools import count
+"""`detect` on a folder."""
 
 import numpy as np
 import pytest
 import soundfile
+from support.runs import callmark_command
 from support.tables import write
-
-from callmark.detecting.search import detect
-from callmark.downloads.fetching import fetch
-from callmark.downloads.manifest import verify
 
 RATE = 22_050
 
@@ -31,30 +24,11 @@ def night(request, tmp_path_factory):
 @pytest.mark.parametrize("is_repeat", [False, True])
 def test_detect(measure, night, tmp_path, is_repeat):
     size, folder = night
+    examples = ["--examples", folder / "examples.txt", "--from", folder / "0.wav"]
 
     def search():
-        return detect(folder, folder / "examples.txt", folder / "0.wav", out=tmp_path, jobs=1)
+        callmark_command("detect", folder, *examples, cwd=tmp_path, check=True)
 
     if is_repeat:
         search()
-    measure("detect, repeated" if is_repeat else "detect", size, search, slow=not is_repeat)
-
-
-@pytest.fixture
-def archive(night, tmp_path):
-    with zipfile.ZipFile(tmp_path / "set.zip", "w") as file:
-        for path in night[1].glob("*.wav"):
-            file.write(path, f"train/{path.name}")
-    return tmp_path / "set.zip"
-
-
-@pytest.mark.parametrize("peer", ["", "shutil.unpack_archive"])
-def test_fetching_from_an_archive(measure, night, archive, tmp_path, peer):
-    folders = (tmp_path / str(number) for number in count())
-    unpack = shutil.unpack_archive if peer else lambda path, folder: fetch("rfcx", folder, archives=[path])
-    measure("data fetch --archive", night[0], lambda: unpack(archive, next(folders)), peer)
-
-
-def test_verifying(measure, night, archive, tmp_path):
-    folder = fetch("rfcx", tmp_path / "set", archives=[archive])
-    measure("data verify", night[0], lambda: verify(folder))
+    measure("`callmark detect`" + ", repeated" * is_repeat, size, search, slow=not is_repeat)

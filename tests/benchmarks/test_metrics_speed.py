@@ -36,21 +36,21 @@ def events(count):
 @pytest.mark.parametrize("name", RANKINGS)
 def test_rankings(measure, name, rows, peer):
     function, given = RANKINGS[name] if peer else getattr(metrics, name), labelled(rows)
-    measure(name, f"{rows:,} rows", lambda: function(*given), peer)
+    measure(f"`{name}`", f"{rows:,} rows", lambda: function(*given), peer)
 
 
 @pytest.mark.parametrize("peer", ["", "scikit-learn"])
 @pytest.mark.parametrize("recordings", [200, 2_000, 20_000])
 def test_lwlrap(measure, recordings, peer):
     function, given = _weighted_lrap if peer else metrics.lwlrap, labelled((recordings, 24))
-    measure("lwlrap", f"{recordings:,} x 24", lambda: function(*given), peer, slow=bool(peer))
+    measure("`lwlrap`", f"{recordings:,} x 24", lambda: function(*given), peer, slow=bool(peer))
 
 
 @pytest.mark.parametrize("count", [100, 1_000, 10_000])
-@pytest.mark.parametrize("name", ["event_counts", "grid_counts"])
+@pytest.mark.parametrize("name", ["event_counts", "official_counts", "grid_counts"])
 def test_counts(measure, name, count):
     given = events(count)
-    measure(name, f"{count:,} events", lambda: getattr(metrics, name)(*given, shots=0))
+    measure(f"`{name}`", f"{count:,} events", lambda: getattr(metrics, name)(*given, shots=0))
 
 
 # sed_eval compares every pair of events, which takes minutes at the largest size.
@@ -64,14 +64,14 @@ def test_counts_of_sed_eval(measure, name, count):
         [{"event_label": "Q", "onset": a, "offset": b} for a, b in one.tolist()] for one in events(count)
     ]
     scorer = peer.SegmentBasedMetrics(["Q"], 0.1) if name == "grid_counts" else peer.EventBasedMetrics(["Q"])
-    measure(name, f"{count:,} events", lambda: scorer.evaluate(*lists), "sed_eval", slow=True)
+    measure(f"`{name}`", f"{count:,} events", lambda: scorer.evaluate(*lists), "sed_eval", slow=True)
 
 
 @pytest.mark.parametrize("count", [1_000, 10_000, 100_000])
 def test_event_ap(measure, count):
     given, scores = events(count), labelled(count)[1]
     measure(
-        "event_average_precision",
+        "`match_events`, `event_average_precision`",
         f"{count:,} events",
         lambda: metrics.event_average_precision([metrics.match_events(*given, scores=scores)]),
     )
@@ -87,12 +87,11 @@ def test_bootstrap_f(measure, recordings):
         )
 
     subsets = [subset() for _ in range(3)]
-    measure("bootstrap_f", f"10 systems, {3 * recordings} recordings", lambda: metrics.bootstrap_f(subsets))
+    measure("`bootstrap_f`", f"10 systems, {3 * recordings} recordings", lambda: metrics.bootstrap_f(subsets))
 
 
 @pytest.mark.parametrize(("recordings", "with_species"), [(50, 1), (470, 3), (4_700, 30)])
-def test_bootstrap_mean_ap(measure, recordings, with_species):
+@pytest.mark.parametrize("name", ["bootstrap_mean_ap", "mean_ap_gains"])
+def test_resampling_rows(measure, name, recordings, with_species):
     rows = simulation.two_classifiers(np.random.default_rng(14), 24, recordings, with_species, [1.0] * 10)
-    measure(
-        "bootstrap_mean_ap", f"10 systems, {len(rows[0]):,} rows", lambda: metrics.bootstrap_mean_ap(*rows)
-    )
+    measure(f"`{name}`", f"10 systems, {len(rows[0]):,} rows", lambda: getattr(metrics, name)(*rows))

@@ -2,9 +2,11 @@
 
 from functools import partial
 
+import jax
+import jax.numpy as jnp
 import numpy as np
 import pytest
-from support.chirps import counts_of, labelled_rows, task
+from support.chirps import labelled_rows
 
 from callmark import NotRunError
 from callmark.systems.resnet import ResNet
@@ -12,7 +14,8 @@ from callmark.systems.resnet.checkpoint import checkpoint_path
 from callmark.systems.resnet.embeddings import FrozenBackbone
 from callmark.systems.resnet.rows import training_sets
 
-BUILDS = ["", "PyTorch"]
+MULTIPLY_ADDS = 4.09e9
+"""Of ResNet-50's convolutions on one image, done directly."""
 
 
 @pytest.fixture(scope="module")
@@ -30,22 +33,30 @@ def torch_resnet():
     return torch_resnet
 
 
-@pytest.mark.parametrize("peer", BUILDS)
 @pytest.mark.parametrize("count", [1, 10, 100])
-def test_embedding(measure, checkpoint, count, peer):
+def test_embedding(measure, checkpoint, count, build):
     images = np.random.default_rng(0).random((count, 224, 224), np.float32)
-    backbone = torch_resnet().Backbone(checkpoint) if peer else FrozenBackbone(checkpoint, 4)
+    backbone = torch_resnet().Backbone(checkpoint) if build else FrozenBackbone(checkpoint, 4)
 
     def embed(images):
-        if peer:
-            return [backbone(images[first : first + 8]) for first in range(0, len(images), 8)]
+        if build:
+            return [backbone(images[first : first + 4]) for first in range(0, len(images), 4)]
         return [backbone.feature_map(image).mean(axis=(0, 1)) for image in images]
 
-    embed(images[:8])
-    measure("resnet, backbone", f"{count} windows", lambda: embed(images), peer, slow=count > 1)
+    embed(images[:4])
+    measure("`resnet`, backbone", f"{count} windows", lambda: embed(images), build, slow=count > 10)
 
 
-@pytest.mark.parametrize(("count", "peer"), [(16, ""), (16, "PyTorch"), (80, ""), (400, "")])
+def test_the_processors_limit(measure):
+    square, product = jnp.ones((round(MULTIPLY_ADDS ** (1 / 3)),) * 2), jax.jit(jnp.matmul)
+    measure(
+        "One float32 matrix product",
+        "a window's arithmetic",
+        lambda: product(square, square).block_until_ready(),
+    )
+
+
+@pytest.mark.parametrize(("count", "peer"), [(16, ""), (16, "PyTorch"), (40, ""), (400, "")])
 def test_training_one_species_from_an_empty_cache(measure, checkpoint, monkeypatch, tmp_path, count, peer):
     """The paper's way is timed at the smallest size only: its cost is the same for every row."""
     rows, system = labelled_rows(range(count))[::2], ResNet(window=2)
@@ -60,14 +71,4 @@ def test_training_one_species_from_an_empty_cache(measure, checkpoint, monkeypat
     fit(rows[:2], epochs=1)
     monkeypatch.setenv("CALLMARK_CACHE", str(tmp_path))
     work = partial(fit, rows, system.epochs)
-    measure("resnet, fit", f"{count} rows", work, peer and "PyTorch, the paper's way", slow=True)
-
-
-@pytest.mark.parametrize("calls", [10, 65, 650])
-def test_learning_and_detecting(measure, checkpoint, calls):
-    shots, reference = task(calls)
-    size = f"{shots.audio.duration:.0f} s"
-    counts = measure(
-        "resnet, learn and detect", size, lambda: counts_of(ResNet(), shots, reference), slow=True
-    )
-    assert counts.f > 0.9
+    measure("`resnet`, fit", f"{count} rows", work, peer and "PyTorch, the paper's way", slow=True)

@@ -1,29 +1,24 @@
 """Scoring beside the DCASE organisers' script, from the checkout that CALLMARK_ORGANISERS_CODE names."""
 
-import os
 import runpy
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from support.tables import labels_csv, rfcx_tables, write
 
-from callmark.annotations.raven import write_raven
-from callmark.annotations.reading import read_annotations
 from callmark.datasets.dcase import load_references
-from callmark.datasets.loading import load_dataset
 from callmark.datasets.predictions import read_event_predictions
 from callmark.datasets.rfcx import load_rows
 from callmark.scoring.detection import score_events
 from callmark.scoring.files import score
 
-ORGANISERS = "the organisers' script"
+ORGANISERS = "organisers"
 
 
-@pytest.fixture(scope="module", params=[9_600, 96_000, 1_000_000])
+@pytest.fixture(scope="module", params=[9_600, 96_000, 960_000])
 def case(request, tmp_path_factory):
     """18 recordings of 20 minutes with 57 calls each, the size of the 2022 validation set."""
     folder, random, tables = tmp_path_factory.mktemp("score"), np.random.default_rng(7), []
@@ -45,10 +40,8 @@ def case(request, tmp_path_factory):
 
 
 @pytest.fixture
-def script():
-    if not os.environ.get("CALLMARK_ORGANISERS_CODE"):
-        pytest.skip("CALLMARK_ORGANISERS_CODE does not name the organisers' repository")
-    return Path(os.environ["CALLMARK_ORGANISERS_CODE"], "evaluation_metrics", "evaluation.py")
+def script(organisers):
+    return organisers / "evaluation_metrics" / "evaluation.py"
 
 
 def python(*arguments):
@@ -61,12 +54,12 @@ def test_scoring_tables_in_memory(measure, case):
     size, predictions, reference = case
     references = load_references(reference)
     events = read_event_predictions(predictions, [one.name for one in references])
-    measure("score events, in memory", size, lambda: score_events(events, references).as_dict())
+    measure("`score`, events in memory", size, lambda: score_events(events, references).as_dict())
 
 
 def test_scoring_files(measure, case):
     size, predictions, reference = case
-    measure("score events, from files", size, lambda: score(predictions, reference).as_dict())
+    measure("`score`, events from files", size, lambda: score(predictions, reference).as_dict())
 
 
 @pytest.mark.parametrize("source", ["in memory", "from files"])
@@ -80,23 +73,23 @@ def test_the_organisers_scoring(measure, case, script, source, tmp_path, monkeyp
         tables[str(predictions)] = pd.read_csv(predictions, dtype=str)
         monkeypatch.setattr(pd, "read_csv", lambda path, **_: tables[path])
     arguments = (str(predictions), str(reference), "team", "VAL", str(tmp_path))
-    measure(f"score events, {source}", size, lambda: evaluate(*arguments), ORGANISERS, slow=True)
+    measure(f"`score`, events {source}", size, lambda: evaluate(*arguments), ORGANISERS, slow=True)
 
 
 def test_the_command(measure, case):
     size, predictions, reference = case
-    measure("callmark score", size, python("-m", "callmark", "score", predictions, reference))
+    measure("`callmark score`", size, python("-m", "callmark", "score", predictions, reference))
 
 
 def test_the_organisers_command(measure, case, script, tmp_path):
     size, predictions, reference = case
     flags = ["-pred_file", predictions, "-ref_files_path", reference, "-savepath", tmp_path]
     run = python(script, *flags, "-team_name", "team", "-dataset", "VAL")
-    measure("callmark score", size, run, ORGANISERS, slow=True)
+    measure("`callmark score`", size, run, ORGANISERS, slow=True)
 
 
 def test_importing_pandas_and_scipy_sparse(measure):
-    measure("import pandas and scipy.sparse", "no input", python("-c", "import pandas, scipy.sparse"))
+    measure("Import pandas and scipy.sparse", "", python("-c", "import pandas, scipy.sparse"))
 
 
 @pytest.mark.parametrize("count", [450, 4_500, 45_000])
@@ -104,25 +97,18 @@ def test_scoring_rfcx_rows(measure, tmp_path, count):
     rows = load_rows(rfcx_tables(tmp_path, count))
     rows.assign(score=np.random.default_rng(7).random(len(rows))).to_csv(tmp_path / "p.csv", index=False)
     measure(
-        "score rows, from files", f"{len(rows):,} rows", lambda: score(tmp_path / "p.csv", tmp_path).as_dict()
+        "`score`, rows from files",
+        f"{len(rows):,} rows",
+        lambda: score(tmp_path / "p.csv", tmp_path).as_dict(),
     )
 
 
-@pytest.mark.parametrize("peer", ["", "pandas.read_csv"])
-@pytest.mark.parametrize("count", [20, 200, 2_000])
-def test_loading_a_data_set(measure, tmp_path, count, peer):
-    for index in range(count):
-        write(write(tmp_path / "A" / f"{index}.csv", labels_csv()).with_suffix(".wav"), b"")
-    load = (lambda folder: list(map(pd.read_csv, folder.rglob("*.csv")))) if peer else load_dataset
-    measure("load a data set", f"{count:,} recordings", lambda: load(tmp_path), peer)
-
-
 @pytest.mark.parametrize("count", [200, 2_000, 20_000])
-def test_writing_and_reading_a_raven_table(measure, tmp_path, count):
-    table = pd.DataFrame({"start": np.arange(count), "end": np.arange(count) + 0.5, "label": "owl"})
-    path = tmp_path / "table.txt"
+def test_scoring_a_submission(measure, tmp_path, count):
+    scores = pd.DataFrame(np.random.default_rng(8).random((2 * count, 24))).add_prefix("s")
+    truth = (scores[count:] > 0.85).astype(int).reset_index(drop=True)
+    for name, table in ("p.csv", scores[:count]), ("truth.csv", truth):
+        table.to_csv(tmp_path / name, index_label="recording_id")
     measure(
-        "write and read a Raven table",
-        f"{count:,} rows",
-        lambda: (write_raven(path, table), read_annotations(path)),
+        "`score`, a submission", f"{count:,} x 24", lambda: score(tmp_path / "p.csv", tmp_path / "truth.csv")
     )

@@ -1,34 +1,95 @@
-"""Each built-in system on each track as a whole command, on generated sets that nothing was tuned on."""
+"""Each built-in system as a whole command from an empty cache, beside its PyTorch build where it has one."""
+
+import shutil
+from pathlib import Path
 
 import pytest
 from support.runs import callmark_command
 
 import callmark
+from callmark.demo.writing import write_labels
 
 SEED = 71
 GENERATORS = {"detection": callmark.generate_dcase, "classification": callmark.generate_rfcx}
+SYSTEMS = ["adaptive", "freqcnn", "protonet", "resnet", "template"]
+PYTORCH = {name: Path(__file__).with_name("peers") / f"torch_{name}.py" for name in ("freqcnn", "protonet")}
 
 
-@pytest.fixture(scope="module", params=[0.25, 1, 10])
-def size(request):
-    return request.param
-
-
-@pytest.fixture(scope="module", params=GENERATORS)
-def data(request, size, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("generated") / request.param
-    GENERATORS[request.param](folder, SEED, size)
-    return folder
-
-
-@pytest.mark.parametrize("system", [entry.name for entry in callmark.list_systems()])
-def test_a_run_from_an_empty_cache(measure, benchmark, data, size, system, tmp_path, monkeypatch):
+@pytest.fixture
+def time_run(measure, tmp_path, monkeypatch):
     monkeypatch.setenv("CALLMARK_CACHE", str(tmp_path / "cache"))
 
-    def run():
-        callmark_command("run", data, "-s", system, cwd=tmp_path, check=True)
+    def run(feature, size, *arguments, peer=""):
+        measure(
+            feature, size, lambda: callmark_command("run", *arguments, cwd=tmp_path, check=True), peer, True
+        )
+        runs = [run for one in callmark.open_results(tmp_path / "results") for run in one.systems.values()]
+        assert {run.record.status for (run,) in runs} == {"complete"}
 
-    measure(f"callmark run -s {system}, {data.name}", f"demo size {size}", run, slow=True)
-    (stored,) = callmark.open_results(tmp_path / "results")[0].systems[system]
-    assert stored.record.status == "complete"
-    benchmark.extra_info["peak_bytes"] = stored.record.peak_memory_bytes
+    return run
+
+
+@pytest.fixture(scope="module", params=[(track, size) for track in GENERATORS for size in (0.25, 1, 10)])
+def demo(request, tmp_path_factory):
+    """Generated with a seed that nothing was tuned on."""
+    (track, size), folder = request.param, tmp_path_factory.mktemp("generated")
+    GENERATORS[track](folder, SEED, size)
+    return track, size, folder
+
+
+@pytest.mark.parametrize("system", SYSTEMS)
+def test_a_demo(time_run, demo, system):
+    track, size, folder = demo
+    time_run(f"`run -s {system}`, {track}", f"demo size {size}", folder, "-s", system)
+
+
+@pytest.mark.parametrize("system", PYTORCH)
+def test_a_demo_in_pytorch(time_run, demo, system):
+    track, size, folder = demo
+    if size != 1:
+        pytest.skip("PyTorch's builds are timed at the usual size only")
+    pytest.importorskip("torch")
+    time_run(
+        f"`run -s {system}`, {track}", f"demo size {size}", folder, "-s", PYTORCH[system], peer="PyTorch"
+    )
+
+
+def test_the_default_run(time_run):
+    time_run("`run`, as `make benchmark` does", "five systems, both demos")
+
+
+@pytest.fixture(scope="module", params=[1.5, 15, 150])
+def one_recording(request, tmp_path_factory):
+    folder, seconds = tmp_path_factory.mktemp("long"), 60 * request.param
+    (folder / "labels").mkdir()
+    write_labels(folder / "labels" / "a.wav", [(at, at + 0.6) for at in range(3, int(seconds), 11)], [])
+    callmark.generate_audio(folder / "labels", folder / "set", seed=SEED)
+    yield f"{request.param} min at 44.1 kHz", folder / "set"
+    shutil.rmtree(folder)
+
+
+# Training would hide what the recording's length does to protonet.
+@pytest.mark.parametrize("system", [name.replace("protonet", "protonet:untrained") for name in SYSTEMS])
+def test_the_length_of_a_recording(time_run, one_recording, system):
+    size, folder = one_recording
+    time_run(f"`run -s {system}`, one recording", size, folder, "-s", system)
+
+
+@pytest.mark.parametrize("system", SYSTEMS)
+@pytest.mark.parametrize(("name", "size"), [("field", "29 tasks, 29.5 min"), ("clips", "3,712 rows")])
+def test_real_recordings(time_run, real_data, name, size, system):
+    time_run(f"`run {name} -s {system}`", size, real_data / name, "-s", system)
+
+
+@pytest.mark.parametrize("system", PYTORCH)
+def test_the_field_recordings_in_pytorch(time_run, real_data, system):
+    pytest.importorskip("torch")
+    feature = f"`run field -s {system}`"
+    time_run(feature, "29 tasks, 29.5 min", real_data / "field", "-s", PYTORCH[system], peer="PyTorch")
+
+
+def test_the_full_size_set(time_run, real_data, tmp_path):
+    labels, folder = real_data / "dcase", tmp_path / "full-size"
+    callmark.generate_audio(labels / "2022-validation", folder, labels / "2022-durations.csv")
+    time_run("`run full-size -s adaptive`", "18 tasks, 6 hours", folder, "-s", "adaptive")
+    shutil.rmtree(folder)

@@ -67,6 +67,7 @@ def test_shuffled_labels_teach_nothing():
 def test_rows_beyond_the_caps_are_never_read(monkeypatch):
     monkeypatch.setattr(community, "_MOST_ROWS_OF_A_KIND", 2)
     monkeypatch.setattr(community, "_MOST_BORROWED_ROWS", 5)
+    monkeypatch.setattr(community, "_kept", KeptArrays(0))
     read, textures = [], FrontEnd.textures
     monkeypatch.setattr(
         FrontEnd,
