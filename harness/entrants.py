@@ -118,6 +118,7 @@ def _named(spec: str) -> Entrant:
 
 def _code_of_file(path: Path, imported: list[Path]) -> Fingerprint:
     code = Fingerprint(import_roots(path))
+    code.add_harness()
     code.add_script(path)
     if path.suffix.lower() == ".toml":
         from callmark.outside.description import add_command_files
@@ -129,6 +130,7 @@ def _code_of_file(path: Path, imported: list[Path]) -> Fingerprint:
 
 def _code_of(kind: type[System]) -> Fingerprint:
     code = Fingerprint(own_packages={"callmark", kind.__module__.partition(".")[0]})
+    code.add_harness()
     for owner in kind.__mro__:
         code.add_module(owner.__module__)
     return code

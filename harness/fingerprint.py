@@ -47,7 +47,7 @@ class Fingerprint:
     objects: str = ""
     _seen: set[str] = field(default_factory=set)
 
-    def __post_init__(self) -> None:
+    def add_harness(self) -> None:
         for name in _HARNESS_MODULES_THAT_SHAPE_RESULTS:
             self.add_file(Path(__file__).parent.joinpath(*name.split(".")).with_suffix(".py"))
 

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 
 from callmark.audio import Audio
@@ -15,6 +15,8 @@ from callmark.files import file_digest, write_whole
 # A file changed again within its file system's time resolution would keep its stamp.
 _SETTLED_NANOSECONDS = 2 * 10**9
 _HASHING_THREADS = 4
+# Reading all of a recording that is too long would hold up its refusal.
+_MOST_BYTES_HASHED_OF_A_BAD_FILE = 10**8
 
 
 @dataclass(frozen=True)
@@ -40,25 +42,27 @@ def survey(paths: Iterable[Path], channel: int, memory: Path) -> dict[Path, Surv
             case _:
                 stamps[path] = stamp if time.time_ns() - status.st_ctime_ns > _SETTLED_NANOSECONDS else None
     if stamps:
+        examined = {path: _examine(path, channel) for path in stamps}
         with ThreadPoolExecutor(_HASHING_THREADS) as pool:
-            for path, digest in zip(stamps, pool.map(_digest, stamps), strict=True):
-                found[path] = _examine(path, channel, digest)
-                known[str(path.absolute())] = [stamps[path], *astuple(found[path])]
+            for path, hashed in zip(stamps, pool.map(_with_digest, stamps, examined.values()), strict=True):
+                found[path], known[str(path.absolute())] = hashed, [stamps[path], *astuple(hashed)]
         write_whole(memory, json.dumps(known))
     return found
 
 
-def _digest(path: Path) -> str:
-    try:
-        return file_digest(path)
-    except OSError:  # `_examine` meets the same error, and names the file.
-        return ""
-
-
-def _examine(path: Path, channel: int, digest: str) -> Surveyed:
+def _examine(path: Path, channel: int) -> Surveyed:
     audio = Audio.open(path, channel)
     try:
         audio.check()
     except InputError as error:
-        return Surveyed(digest, 0.0, str(error))
-    return Surveyed(digest, audio.duration)
+        return Surveyed("", 0.0, str(error))
+    return Surveyed("", audio.duration)
+
+
+def _with_digest(path: Path, examined: Surveyed) -> Surveyed:
+    try:
+        if examined.problem and path.stat().st_size > _MOST_BYTES_HASHED_OF_A_BAD_FILE:
+            return examined
+        return replace(examined, digest=file_digest(path))
+    except OSError as error:
+        return Surveyed("", 0.0, examined.problem or f"{path.name}: can't be read ({error.strerror}).")
