@@ -73,8 +73,11 @@ class Stft:
         span = (count - 1) * self.hop + self.n_fft
         return self.of_samples(reflected_samples(audio, first * self.hop - self.n_fft // 2, span))
 
-    def blocks(self, audio: Audio, first: int = 0) -> Iterator[tuple[int, Frames]]:
-        """All frames from `first` on, in blocks of bounded size, each with the index of its first frame."""
+    def spans(self, audio: Audio, first: int = 0) -> Iterator[tuple[int, int]]:
+        """The frames from `first` on, as the first and the count of blocks of bounded size."""
         total, size = self.frame_count(audio), max(_VALUES_PER_BLOCK // max(self.bins, self.hop), 1)
-        for start in range(first, total, size):
-            yield start, self.frames(audio, start, min(size, total - start))
+        return ((start, min(size, total - start)) for start in range(first, total, size))
+
+    def blocks(self, audio: Audio, first: int = 0) -> Iterator[tuple[int, Frames]]:
+        """Those blocks, each with the index of its first frame."""
+        return ((start, self.frames(audio, start, count)) for start, count in self.spans(audio, first))
