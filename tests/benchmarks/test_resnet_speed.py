@@ -44,7 +44,13 @@ def test_embedding(measure, checkpoint, count, build):
         return [backbone.feature_map(image).mean(axis=(0, 1)) for image in images]
 
     embed(images[:4])
-    measure("`resnet`, backbone", f"{count} windows", lambda: embed(images), build, slow=count > 10)
+    measure(
+        "`resnet`, backbone",
+        f"{count} window" + "s" * (count > 1),
+        lambda: embed(images),
+        build,
+        slow=count > 10,
+    )
 
 
 def test_the_processors_limit(measure):
