@@ -1,7 +1,7 @@
 """Pure functions on arrays. The reference comes first; times are seconds and ratios run from 0 to 1."""
 
 from callmark.metrics.bootstrap_events import FEWEST_RECORDINGS, block_counts, bootstrap_f
-from callmark.metrics.bootstrap_rows import bootstrap_mean_ap, mean_ap_gains
+from callmark.metrics.bootstrap_rows import bootstrap_mean_ap
 from callmark.metrics.counts import OFFICIAL_FLOOR, Counts, Headline, headline, pool
 from callmark.metrics.events import (
     MIN_IOU,
@@ -14,6 +14,7 @@ from callmark.metrics.events import (
 )
 from callmark.metrics.grid import GRID_STEP, grid_counts
 from callmark.metrics.intervals import RESAMPLES, Bootstrap, Interval
+from callmark.metrics.leaving_out import mean_ap_gains
 from callmark.metrics.ranking import PRCurve, average_precision, lwlrap, lwlrap_by_species, pr_curve, roc_auc
 from callmark.metrics.spans import MAX_OVERLAPPING_PAIRS, cutoff, iou, overlapping_pairs
 from callmark.metrics.thresholds import ROW_THRESHOLD, ThresholdScores, threshold_curve, threshold_scores

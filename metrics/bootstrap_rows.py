@@ -10,8 +10,6 @@ from callmark.metrics.intervals import RESAMPLES, UNSEEN, Bootstrap, Spread, res
 from callmark.metrics.ranking import checked_labels
 from callmark.metrics.spans import Flags, Floats, Indices
 
-_LEFT_OUT_AT_ONCE = 256
-
 
 class _WeightedAP:
     """One run's AP by species under any weights of the recordings, with the rows sorted only once.
@@ -49,7 +47,7 @@ class _WeightedAP:
         return np.array(precisions, dtype=np.float64)
 
 
-def _checked_rows(
+def checked_rows(
     truth: ArrayLike, scores: Sequence[ArrayLike], species: ArrayLike, recordings: ArrayLike
 ) -> tuple[Flags, Floats, list[Indices], Indices]:
     """Labels, runs by rows, the rows of each species that has a positive, and each row's recording from 0."""
@@ -95,7 +93,7 @@ def bootstrap_mean_ap(
     seed: int = 0,
 ) -> Bootstrap:
     """Resample whole recordings. `scores` has one array for each run; all arrays have one entry a row."""
-    mean_ap = _MeanAP(*_checked_rows(truth, scores, species, recordings))
+    mean_ap = _MeanAP(*checked_rows(truth, scores, species, recordings))
     weights = resample_weights(mean_ap.recording_count, resamples, np.random.default_rng(seed))
     shifts = np.hstack([mean_ap.shifts(some) for some in weights])
     spread = Spread(shifts @ shifts.T / resamples, max(mean_ap.with_positives - 1, 1))
@@ -103,19 +101,3 @@ def bootstrap_mean_ap(
     # A perfect ranking is the same in every resample, and yet not certain.
     margins = (estimates > 1 - 1e-9) * UNSEEN / (np.count_nonzero(truth) + UNSEEN)
     return Bootstrap(estimates, [spread, Spread(np.diag((margins / 1.96) ** 2), np.inf)])
-
-
-def mean_ap_gains(
-    truth: ArrayLike, scores: Sequence[ArrayLike], species: ArrayLike, recordings: ArrayLike
-) -> Floats:
-    """Runs by recordings, in sorted order: how much mean AP rises when that recording is left out."""
-    labels, runs, rows_by_species, sources = _checked_rows(truth, scores, species, recordings)
-    gains = np.zeros((len(runs), sources.max() + 1))
-    # A recording moves only the species that it has rows of.
-    for rows in rows_by_species:
-        own, among_own = np.unique(sources[rows], return_inverse=True)
-        ap = _MeanAP(labels[rows], runs[:, rows], [np.arange(len(rows))], among_own)
-        for first in range(0, len(own), _LEFT_OUT_AT_ONCE):
-            some = own[first : first + _LEFT_OUT_AT_ONCE]
-            gains[:, some] += ap.shifts(1 - np.eye(len(some), len(own), first))
-    return gains / len(rows_by_species)

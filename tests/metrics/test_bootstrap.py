@@ -58,3 +58,19 @@ def test_gains_equal_scoring_again_without_each_recording():
     expected = [mean_ap(recordings != name) - whole for name in np.unique(recordings)]
     assert metrics.mean_ap_gains(truth, [scores], species, recordings)[0] == pytest.approx(expected, abs=1e-6)
     assert metrics.bootstrap_mean_ap(truth, [scores], species, recordings).estimates == pytest.approx([whole])
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_gains_hold_with_ties_and_many_rows_in_a_recording(seed):
+    rng = np.random.default_rng(seed)
+    count = rng.integers(1, 60)
+    truth = np.append(True, rng.random(count) < rng.random())
+    scores, recordings = (rng.integers(rng.integers(1, 20), size=count + 1) for _ in range(2))
+
+    def ap_without(name):
+        kept = recordings != name
+        return metrics.average_precision(truth[kept], scores[kept]) if truth[kept].any() else ap_without(None)
+
+    expected = [ap_without(name) - ap_without(None) for name in np.unique(recordings)]
+    gains = metrics.mean_ap_gains(truth, [scores], np.zeros(count + 1), recordings)
+    assert gains[0] == pytest.approx(expected, abs=1e-12)
