@@ -11,11 +11,19 @@ from callmark.metrics.ranking import checked_labels
 from callmark.metrics.spans import Flags, Floats, Indices
 
 
+def precision_steps(truth: Flags, scores: Floats) -> tuple[Indices, int]:
+    """The first step that each row reaches, and the number of steps, which a row below them all gets.
+
+    Precision matters only at the distinct scores of positives. From the highest down, these are the steps.
+    """
+    levels = np.unique(-scores[truth])
+    return np.searchsorted(levels, -scores), len(levels)
+
+
 class _WeightedAP:
     """One run's AP by species under any weights of the recordings, with the rows sorted only once.
 
-    Precision matters only at the scores of positives, so each row is filed under the first such step that it
-    reaches. One sparse product then gives the weight of each step in every resample.
+    Each row is filed under its step, so one sparse product gives the weight of each step in every resample.
     """
 
     def __init__(self, truth: Flags, scores: Floats, species: list[Indices], recordings: Indices) -> None:
@@ -23,10 +31,9 @@ class _WeightedAP:
 
         steps, self._bounds = np.full(len(truth), -1), [0]
         for rows in species:
-            levels = np.unique(-scores[rows][truth[rows]])
-            step = np.searchsorted(levels, -scores[rows])
-            steps[rows] = np.where(step < len(levels), step + self._bounds[-1], -1)
-            self._bounds.append(self._bounds[-1] + len(levels))
+            step, count = precision_steps(truth[rows], scores[rows])
+            steps[rows] = np.where(step < count, step + self._bounds[-1], -1)
+            self._bounds.append(self._bounds[-1] + count)
         # Each step has two lines, for its positives and for all its rows.
         lines = np.concatenate([2 * steps[truth], 2 * steps[steps >= 0] + 1])
         columns = np.concatenate([recordings[truth], recordings[steps >= 0]])
@@ -64,25 +71,6 @@ def checked_rows(
     )
 
 
-class _MeanAP:
-    """Mean AP of several runs."""
-
-    def __init__(self, labels: Flags, runs: Floats, species: list[Indices], recordings: Indices) -> None:
-        self.recording_count = int(recordings.max()) + 1
-        self.with_positives = len(np.unique(recordings[labels]))
-        self._scorers = [_WeightedAP(labels, values, species, recordings) for values in runs]
-        self.by_species = np.array([scorer(np.ones((self.recording_count, 1))) for scorer in self._scorers])
-
-    def shifts(self, weights: Floats) -> Floats:
-        """How far each row of weights moves each run's mean AP."""
-        columns = np.ascontiguousarray(weights.T, dtype=np.float32)
-        # A species left without a positive keeps its AP, so that the mean is over the same species.
-        moved: Floats = np.nan_to_num([scorer(columns) for scorer in self._scorers] - self.by_species).mean(
-            axis=1
-        )
-        return moved
-
-
 def bootstrap_mean_ap(
     truth: ArrayLike,
     scores: Sequence[ArrayLike],
@@ -93,11 +81,22 @@ def bootstrap_mean_ap(
     seed: int = 0,
 ) -> Bootstrap:
     """Resample whole recordings. `scores` has one array for each run; all arrays have one entry a row."""
-    mean_ap = _MeanAP(*checked_rows(truth, scores, species, recordings))
-    weights = resample_weights(mean_ap.recording_count, resamples, np.random.default_rng(seed))
-    shifts = np.hstack([mean_ap.shifts(some) for some in weights])
-    spread = Spread(shifts @ shifts.T / resamples, max(mean_ap.with_positives - 1, 1))
-    estimates = mean_ap.by_species.mean(axis=(1, 2))
+    labels, runs, rows_by_species, sources = checked_rows(truth, scores, species, recordings)
+    recording_count, with_positives = int(sources.max()) + 1, len(np.unique(sources[labels]))
+    scorers = [_WeightedAP(labels, values, rows_by_species, sources) for values in runs]
+    by_species = np.array([scorer(np.ones((recording_count, 1))) for scorer in scorers])
+
+    def shifts_under(weights: Floats) -> Floats:
+        """How far each row of weights moves each run's mean AP."""
+        columns = np.ascontiguousarray(weights.T, dtype=np.float32)
+        # A species left without a positive keeps its AP, so that the mean is over the same species.
+        moved: Floats = np.nan_to_num([scorer(columns) for scorer in scorers] - by_species).mean(axis=1)
+        return moved
+
+    resampled = resample_weights(recording_count, resamples, np.random.default_rng(seed))
+    shifts = np.hstack([shifts_under(weights) for weights in resampled])
+    spread = Spread(shifts @ shifts.T / resamples, max(with_positives - 1, 1))
+    estimates = by_species.mean(axis=(1, 2))
     # A perfect ranking is the same in every resample, and yet not certain.
     margins = (estimates > 1 - 1e-9) * UNSEEN / (np.count_nonzero(truth) + UNSEEN)
     return Bootstrap(estimates, [spread, Spread(np.diag((margins / 1.96) ** 2), np.inf)])

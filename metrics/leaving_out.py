@@ -5,19 +5,18 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from callmark.metrics.bootstrap_rows import checked_rows
+from callmark.metrics.bootstrap_rows import checked_rows, precision_steps
 from callmark.metrics.spans import Flags, Floats, Indices
 
 
 def _ap_gains(truth: Flags, scores: Floats, recordings: Indices) -> Floats:
     """One species' gain without each recording, where the recordings are numbered from 0 with no gaps.
 
-    Precision matters only at the positives' scores, the steps. From one of a recording's steps to its next,
-    leaving it out lowers the found and the fired rows by fixed numbers. Most recordings have a row or two, so
-    there are few such pairs of numbers, and one running sum serves every stretch that has the same pair.
+    From one of a recording's steps to its next, leaving it out lowers the found and the fired rows by fixed
+    numbers. Most recordings have a row or two, so there are few such pairs of numbers, and one running sum
+    serves every stretch that has the same pair.
     """
-    levels = np.unique(-scores[truth])
-    steps, end = np.searchsorted(levels, -scores), len(levels)
+    steps, end = precision_steps(truth, scores)
     # A last step without a hit takes the rows that score below every positive.
     hits = np.bincount(steps[truth], minlength=end + 1)
     found, fired = hits.cumsum(), np.bincount(steps, minlength=end + 1).cumsum()
