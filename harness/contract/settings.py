@@ -13,7 +13,7 @@ from callmark.contract.errors import InputError, unknown_name
 
 DECLARATIONS = frozenset({"ensemble", "outside_data", "presets", "slide_seconds"})
 
-LOG_SUFFIXES = ("", ".csv", ".jsonl", ".log", ".txt")
+TEXT_SUFFIXES = ("", ".csv", ".jsonl", ".log", ".txt")
 
 AnySystem = TypeVar("AnySystem")
 
@@ -100,7 +100,8 @@ def as_json(settings: Mapping[str, Any]) -> dict[str, Any]:
 def input_paths(system: Any, folder: Path) -> list[Path]:
     """The paths in a system's settings, as they are written there but with `~` expanded.
 
-    A `Path` always counts. Text counts if it names a file, seen from `folder`, that doesn't look like a log.
+    A `Path` always counts. Text counts if it names a file, seen from `folder`. A text file is left to the
+    worker, which can tell whether the system reads it or writes a log there.
     """
     paths = []
     for name, value in system.settings.items():
@@ -115,7 +116,7 @@ def _paths_in(value: object, folder: Path) -> list[Path]:
     if isinstance(value, Mapping | list | tuple):
         items = value.values() if isinstance(value, Mapping) else value
         return [path for item in items for path in _paths_in(item, folder)]
-    if isinstance(value, str) and Path(value).suffix.lower() not in LOG_SUFFIXES:
+    if isinstance(value, str) and Path(value).suffix.lower() not in TEXT_SUFFIXES:
         path = Path(os.path.expanduser(value))  # noqa: PTH111 - takes any text
         return [path] if os.path.isfile(folder / path) else []  # noqa: PTH113
     return [Path(os.path.expanduser(value))] if isinstance(value, Path) else []  # noqa: PTH111

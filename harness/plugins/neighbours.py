@@ -14,14 +14,15 @@ from itertools import islice
 from pathlib import Path
 
 from callmark.contract.cache import cache_root
-from callmark.contract.settings import LOG_SUFFIXES
+from callmark.contract.digests import stamp_of
+from callmark.contract.settings import TEXT_SUFFIXES
 from callmark.plugins.inputs import NAMED, OUTPUT, SUBPROCESSES, Places
 
 SCRIPT_SUFFIXES = (".py", ".sh", ".bash", ".r", ".jl", ".m", ".js", ".lua", ".pl", ".rb", ".yml", ".yaml")
 
 _CONFIGURATION_SUFFIXES = (".toml", ".json", ".cfg", ".ini")
 _DOCUMENT_SUFFIXES = (
-    *(".out", ".err", ".bak", ".swp", ".md", ".rst", ".tex", ".bib", ".html", ".ipynb", ".pdf"),
+    *(".log", ".out", ".err", ".bak", ".swp", ".md", ".rst", ".tex", ".bib", ".html", ".ipynb", ".pdf"),
     *(".docx", ".xlsx", ".pptx", ".png", ".svg", ".jpg", ".jpeg", ".gif", ".eps"),
 )
 _RECORDING_SUFFIXES = (".wav", ".flac")
@@ -33,7 +34,17 @@ _QUOTED_PATH = re.compile(r"""["']((?:[~/]|\.\./|[A-Za-z]:)[^"'\n]+)["']""")
 
 def may_be_model_data(path: str | Path) -> bool:
     """Whether a file's suffix is other than a log's or a document's."""
-    return os.path.splitext(path)[1].lower() not in (*LOG_SUFFIXES, *_DOCUMENT_SUFFIXES)  # noqa: PTH122
+    return os.path.splitext(path)[1].lower() not in _DOCUMENT_SUFFIXES  # noqa: PTH122
+
+
+def _is_text(file: Path) -> bool:
+    """Whether the file is of a kind that holds a model's parameters as often as it holds a log or notes."""
+    return file.suffix.lower() in TEXT_SUFFIXES
+
+
+def _is_empty(file: Path) -> bool:
+    stamp = stamp_of(file)
+    return stamp is None or not stamp.size
 
 
 class Neighbours:
@@ -48,9 +59,22 @@ class Neighbours:
         return {file: _change_time(file) for file in files}
 
     def data_files_changed(self, since: float) -> list[Path]:
-        """The files other than scripts that have changed since that Unix time."""
+        """The files other than scripts and empty flag files that have changed since that Unix time."""
         changed = [file for file, time in self._change_times.items() if time > since]
-        return [file for file in changed if file.suffix.lower() not in SCRIPT_SUFFIXES]
+        data_files = [file for file in changed if file.suffix.lower() not in SCRIPT_SUFFIXES]
+        return [file for file in data_files if not (_is_text(file) and _is_empty(file))]
+
+    def likely_logs(self, run_started: float) -> list[str]:
+        """The names of the text files that are empty or have changed during a run, as its log would."""
+        return [
+            self._places.name("file", file)
+            for file, time in self._change_times.items()
+            if _is_text(file) and (time > run_started or _is_empty(file))
+        ]
+
+    def has_text_changed(self, since: float, apart_from: Iterable[str]) -> bool:
+        """Whether any text file has changed since that Unix time, `apart_from` those of these names."""
+        return bool(set(filter(_is_text, self.data_files_changed(since))) - self._files(apart_from))
 
     def may_have_changed(
         self, since: float, inputs: Mapping[str, str], written: Collection[str], is_vouched_for: bool
@@ -59,7 +83,7 @@ class Neighbours:
 
         `inputs` and `written` name what the work was seen to read and write. Of the other files, those count
         that the system's source mentions. If it ran another program, and nobody vouches for what that reads,
-        every data file beside it counts.
+        every data file beside it counts too, other than text files.
         """
         changed, ran_programs = set(self.data_files_changed(since)), SUBPROCESSES in inputs
         if not changed and not ran_programs:
@@ -69,7 +93,9 @@ class Neighbours:
         data_files = changed - seen
         if ran_programs:
             unseen = (sources | self._files_quoted_in(text)) - seen
-            if any(_change_time(file) > since for file in unseen) or (data_files and not is_vouched_for):
+            if any(_change_time(file) > since for file in unseen):
+                return True
+            if not is_vouched_for and not all(map(_is_text, data_files)):
                 return True
         return any(_is_mentioned(file, text) for file in data_files)
 
@@ -105,7 +131,7 @@ class Neighbours:
         """The files outside the system's folder whose paths stand in its source."""
         paths = filter(may_be_model_data, _QUOTED_PATH.findall(text))
         files = (self._places.working_folder / os.path.expanduser(path) for path in paths)  # noqa: PTH111
-        return set(filter(os.path.isfile, files))
+        return {file for file in files if os.path.isfile(file) and not _is_empty(file)}  # noqa: PTH113
 
 
 def _change_time(file: Path) -> float:
@@ -124,6 +150,9 @@ def _source_text(file: Path) -> str:
 
 def _is_mentioned(file: Path, text: str) -> bool:
     """Whether the text has the file's name, or builds names with its suffix, as `f"fold{k}.pt"` does."""
+    if _is_text(file):
+        # Most scripts build some name that ends in .csv, and a name such as "out" is part of many words.
+        return bool(re.search(rf"(?<![\w.-]){re.escape(file.name)}(?![\w.(=-])", text))
     return file.name in text or bool(re.search(rf"""([}}*"']|%\w+){re.escape(file.suffix)}["']""", text))
 
 

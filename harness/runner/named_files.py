@@ -65,7 +65,7 @@ class NamedFiles:
             folder = os.path.abspath(text)
             self._folders.add(folder)
             paths = [f"{folder}{os.sep}{name}" for name in self._file_names]
-        elif may_be_model_data(text):
+        elif may_be_model_data(text) and not text.isidentifier():  # A bare word is rarely a file's name.
             self._file_names.add(text)
             paths = [text, *(f"{folder}{os.sep}{text}" for folder in self._folders)]
         else:

@@ -189,3 +189,48 @@ def test_a_variable_that_is_read_from_a_copy_of_the_environment_counts(tmp_path,
     assert ends(callmark.run(data, system, jobs=1, out=tmp_path).runs[0]) == [2.5, 2.5]
     monkeypatch.setenv("END", "2.6")
     assert ends(callmark.run(data, system, jobs=1, out=tmp_path, reuse=True).runs[0]) == [2.6, 2.6]
+
+
+@pytest.mark.parametrize("name", ["end.txt", "end.csv", "end"])
+def test_a_run_does_not_resume_after_a_change_to_text_that_only_compiled_code_reads(tmp_path, data, name):
+    reading = (
+        "import ctypes\nlibc = ctypes.CDLL(None)\ntext = ctypes.create_string_buffer(8)\n"
+        f"libc.read(libc.open(bytes(Path(__file__).with_name({name!r})), 0), text, 7)\n"
+    )
+    system = seeded_system(tmp_path / "code", f"{reading}{FAILS_ONCE}return [(2.1, float(text.value))]")
+    system.with_name(name).write_text("2.5")
+    assert callmark.run(data, system, jobs=1, out=tmp_path).failed
+    system.with_name("mended").touch()
+    system.with_name(name).write_text("2.6")
+    assert ends(callmark.run(data, system, jobs=1, out=tmp_path).runs[0]) == [2.6, 2.6]
+
+
+@pytest.mark.parametrize(("name", "as_written"), [("end.txt", "end.txt"), ("end", "end"), ("a.csv", "?.c*")])
+def test_a_command_does_not_resume_after_a_change_to_its_text_file(tmp_path, data, command, name, as_written):
+    script = command.with_name("go.sh")
+    script.write_text(script.read_text().replace(f'"{tmp_path / "end.cfg"}"', as_written))
+    command.with_name(name).write_text("2.5")
+    assert callmark.run(data, command, jobs=1, out=tmp_path).failed
+    command.with_name("mended").touch()
+    command.with_name(name).write_text("2.6")
+    assert ends(callmark.run(data, command, jobs=1, out=tmp_path).runs[0]) == [2.6, 2.6]
+
+
+def test_a_commands_earlier_row_is_unverified_after_a_change_to_its_text_file(tmp_path, data, command):
+    script = command.with_name("go.sh")
+    script.write_text(script.read_text().replace(f'"{tmp_path / "end.cfg"}"', "end.txt"))
+    command.with_name("mended").touch()
+    for level, end in ((1, "2.5"), (2, "2.6")):
+        command.with_name("end.txt").write_text(end)
+        callmark.run(data, command, settings={"level": level}, jobs=1, out=tmp_path)
+    assert marks(tmp_path) == {"unverified", "current"}
+
+
+def test_a_command_resumes_beside_the_file_that_took_callmarks_output(tmp_path, data, command):
+    command.with_name("printed.txt").touch()
+    assert callmark.run(data, command, jobs=1, out=tmp_path).failed
+    command.with_name("printed.txt").write_text("theirs failed on r1")
+    visits(command)
+    command.with_name("mended").touch()
+    callmark.run(data, command, jobs=1, out=tmp_path)
+    assert visits(command) == ["r1.wav"]
