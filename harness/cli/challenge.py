@@ -16,8 +16,14 @@ def command() -> None:
 
 @command.command("new")
 @click.argument("data")
-@click.option("--out", required=True, type=_FOLDER, metavar="DIR", help="It gets kit/, secret/ and board/.")
-@click.option("--track", metavar="TRACK", help="By default, the first that DATA serves.")
+@click.option(
+    "--out", required=True, type=_FOLDER, metavar="DIR", help="Where to write kit/, secret/ and board/."
+)
+@click.option(
+    "--track",
+    metavar="TRACK",
+    help="detection, classification or survey. By default, the first of these that DATA allows.",
+)
 @click.option("--name", help="The challenge's name. By default, that of DIR.")
 @click.option(
     "-s",
@@ -30,7 +36,7 @@ def command() -> None:
 @click.option("--test-share", type=_SHARE, default=0.5, help="The test set's share of the recordings.")
 @click.option("--public-share", type=_SHARE, default=0.3, help="The public part's share of the test set.")
 @click.option("--limit", type=click.IntRange(min=0), default=0, metavar="N", help=_LIMIT_HELP)
-@click.option("--seed", type=int, metavar="N", help="Decides the split. By default it is random.")
+@click.option("--seed", type=int, metavar="N", help="The seed of the split. By default it is random.")
 @click.option("--label-column", metavar="TITLE", help="The column of the tables that holds the labels.")
 def new(data: str, out: Path, **options: Any) -> None:
     """Split DATA into a kit for entrants, secret test labels, and a board to publish."""
@@ -45,10 +51,10 @@ def new(data: str, out: Path, **options: Any) -> None:
 @click.option(
     "--since",
     metavar="COMMIT",
-    help="Check a pull request: SUBMISSION is a board, which has only gained one folder since COMMIT.",
+    help="Check a pull request against COMMIT. SUBMISSION is the board, and may have gained only one folder.",
 )
 def check(submission: Path, **options: Any) -> None:
-    """List all that is wrong with SUBMISSION, a folder or a file of predictions."""
+    """List every problem in SUBMISSION, a folder or a file of predictions."""
     from callmark.commands.challenge.checking import check_submission
 
     checked = check_submission(submission, **options)
@@ -72,4 +78,10 @@ def publish(board: Path, **options: Any) -> None:
     """Score the submissions in BOARD against the secret labels, and write its leaderboard."""
     from callmark.commands.challenge.publishing import publish_challenge
 
-    click.echo(publish_challenge(board, **options))
+    standings = publish_challenge(board, **options)
+    click.echo(standings)
+    page = f"The board's leaderboards/{standings.name}.md"
+    outcome = (
+        "matches the submissions" if options["check"] else "is written. Commit and push it to publish it"
+    )
+    click.echo(f"{page} {outcome}.", err=True)

@@ -2,24 +2,22 @@ import sys
 
 import click
 
-from callmark.cli.options import parse_settings
+from callmark.cli.options import jobs_option, parse_settings
 
 
 @click.command()
 @click.argument("system")
 @click.option("--set", "assignments", multiple=True, metavar="KEY=VALUE", help="A setting; repeatable.")
-@click.option(
-    "--jobs", type=click.IntRange(min=1), metavar="N", help="Worker processes. By default, one a core."
-)
+@jobs_option
 @click.option(
     "--timeout",
     type=click.FloatRange(0, min_open=True),
     default=600,
     metavar="SECONDS",
-    help="For each trial.",
+    help="The time allowed for each trial.",
 )
 def command(system: str, assignments: tuple[str, ...], jobs: int | None, timeout: float) -> None:
-    """Try SYSTEM on tiny awkward tasks, and report where it breaks the contract."""
+    """Test SYSTEM on edge cases such as silence and very short files, and report each failure."""
     from callmark.commands.check import check
 
     findings = check(system, settings=parse_settings(assignments), jobs=jobs, timeout=timeout)

@@ -54,7 +54,7 @@ def list_sets() -> None:
 @click.option("--again", is_flag=True, help="Restore the files of a set that is already there.")
 @click.option("--yes", "-y", is_flag=True, help="Don't ask before starting.")
 def fetch_set(name: str, to: Path | None, archives: tuple[Path, ...], again: bool, yes: bool) -> None:
-    """Download and unpack the data set NAME, and print its folder. An interrupted fetch goes on."""
+    """Download and unpack the data set NAME, and print its folder. An interrupted fetch resumes."""
     from callmark.data.downloads.fetching import Plan, fetch
 
     def announce(plan: Plan) -> None:

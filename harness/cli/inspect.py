@@ -9,7 +9,7 @@ import click
 @click.option("--data", metavar="NAME", help="Only this data set. By default, each that has SYSTEM.")
 @click.option("--seed", type=int, help="The run to look at. By default, the first.")
 @click.option(
-    "--pictures", type=click.IntRange(min=0), default=4, help="How many of the costliest recordings to draw."
+    "--pictures", type=click.IntRange(min=0), default=4, help="How many of the worst recordings to draw."
 )
 @click.option(
     "--out",

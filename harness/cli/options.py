@@ -14,6 +14,9 @@ out_option = click.option(
     metavar="DIR",
     help="The folder that holds results/ and leaderboards/.",
 )
+jobs_option = click.option(
+    "-j", "--jobs", type=click.IntRange(min=1), metavar="N", help="Worker processes. By default, one a core."
+)
 fresh_option = click.option(
     "--fresh", is_flag=True, help="Redo stored work, after a change to a system that callmark can't see."
 )
@@ -39,6 +42,6 @@ def parse_sweep(assignments: Sequence[str]) -> dict[str, list[Any]]:
 def parse_settings(assignments: Sequence[str]) -> dict[str, Any]:
     """As `parse_sweep`, for commands that take one value for each key."""
     sweep = parse_sweep(assignments)
-    for key in (key for key, values in sweep.items() if len(values) != 1):
-        raise click.BadParameter(f"give {key} one value: only `run` sweeps.", param_hint="--set")
+    if swept := [key for key, values in sweep.items() if len(values) != 1]:
+        raise click.BadParameter(f"give {swept[0]} one value: only `run` sweeps.", param_hint="--set")
     return {key: values[0] for key, values in sweep.items()}

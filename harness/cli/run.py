@@ -1,3 +1,4 @@
+import os
 import signal
 import sys
 import traceback
@@ -9,7 +10,7 @@ from typing import Any
 
 import click
 
-from callmark.cli.options import fresh_option, out_option, parse_sweep
+from callmark.cli.options import fresh_option, jobs_option, out_option, parse_sweep
 from callmark.contract.errors import InputError, NotRunError
 
 _COUNT = click.IntRange(min=1)
@@ -58,7 +59,7 @@ def _post_mortem() -> Iterator[None]:
 )
 @click.option("--train", metavar="DIR", help="A training set, in place of the data set's own.")
 @click.option("--seeds", type=_COUNT, default=1, metavar="N", help="Run with seeds 0 to N-1.")
-@click.option("--jobs", type=_COUNT, metavar="N", help="Worker processes. By default, one a core.")
+@jobs_option
 @click.option("--threads", type=_COUNT, default=1, metavar="N", help="Threads for each worker.")
 @click.option(
     "--timeout",
@@ -74,7 +75,7 @@ def _post_mortem() -> Iterator[None]:
     help="The audio channel, from 1, or the mean of all. By default, the data set's own or the first.",
 )
 @click.option(
-    "--shots", callback=_counts, metavar="N,N", help="Give this many examples; a list draws a curve."
+    "--shots", callback=_counts, metavar="N,N", help="The number of examples. A list gives a shot curve."
 )
 @click.option("--subset", "subsets", multiple=True, metavar="NAME", help="Run only this subset; repeatable.")
 @click.option(
@@ -85,10 +86,10 @@ def _post_mortem() -> Iterator[None]:
     "--anchor",
     type=click.Choice(["midpoint", "paper"]),
     default="midpoint",
-    help="RFCx: a box's midpoint, or its start plus half the data set's longest box.",
+    help="RFCx: score each box at its midpoint or, as in the paper, at its start plus half the longest box.",
 )
 @click.option(
-    "--track", metavar="NAME", help="detection, classification or survey. By default, the data's own."
+    "--track", metavar="NAME", help="detection, classification or survey. By default, the data decides."
 )
 @click.option(
     "--draws", type=_COUNT, metavar="N", help="Draws of examples, for a survey or --shots.  [default: 3]"
@@ -121,7 +122,9 @@ def command(
     click.echo(benchmark)
     if options["debug"]:
         return
-    click.echo(f"Predictions are in {out / 'results'}, and leaderboards in {out / 'leaderboards'}.", err=True)
+    # With one run this is its own folder, which an entrant needs to find the file to submit.
+    stored = os.path.commonpath([one.folder for one in benchmark.runs] or [out / "results"])
+    click.echo(f"Predictions are in {stored}, and leaderboards in {out / 'leaderboards'}.", err=True)
     if benchmark.failed:
         click.echo("Some units failed. The same command retries just those.", err=True)
         sys.exit(1)

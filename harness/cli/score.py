@@ -18,10 +18,14 @@ _PATH = click.Path(path_type=Path)
     "--shots", type=click.IntRange(min=0), help="POS events that are given, not scored.  [default: 5]"
 )
 @click.option(
-    "--iou", type=click.FloatRange(0, 1, max_open=True), help="A match's IoU is over this.  [default: 0.3]"
+    "--iou",
+    type=click.FloatRange(0, 1, max_open=True),
+    help="A match needs an IoU over this.  [default: 0.3]",
 )
 @click.option("--grid-step", type=click.FloatRange(min=1e-6), help="A grid cell, in seconds.  [default: 0.1]")
-@click.option("--threshold", type=float, help="An RFCx row fires over this score.  [default: 0.6]")
+@click.option(
+    "--threshold", type=float, help="An RFCx row counts as present over this score.  [default: 0.6]"
+)
 @click.option("-pred_file", type=_PATH, help="The organisers' flag for PREDICTIONS.")
 @click.option("-ref_files_path", metavar="PATH", help="The organisers' flag for REFERENCE.")
 @click.option("-team_name", default="team", help="For the organisers' report.")

@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from callmark.cli.options import out_option, parse_sweep
+from callmark.cli.options import jobs_option, out_option, parse_sweep
 
 
 def _numbers(context: click.Context, option: click.Parameter, text: str | None) -> list[float] | None:
@@ -15,34 +15,38 @@ def _numbers(context: click.Context, option: click.Parameter, text: str | None) 
 
 @click.command()
 @click.argument("system")
-@click.option("--on", required=True, metavar="DATA", help="The data set whose labels choose.")
+@click.option("--on", required=True, metavar="DATA", help="The data set to tune on.")
 @click.option(
-    "--apply", metavar="DATA", help="The data set to score. Without it, subsets are left out in turn."
+    "--apply",
+    metavar="DATA",
+    help="The data set to score. Without it, each subset is scored with what is best on the others.",
 )
 @click.option(
     "--set", "assignments", multiple=True, metavar="KEY=A,B", help="Values of a setting to try; repeatable."
 )
 @click.option(
-    "--thresholds", callback=_numbers, metavar="A,B", help="Scores to try. By default, 25 around its own."
+    "--thresholds",
+    callback=_numbers,
+    metavar="A,B",
+    help="Thresholds to try. By default, 25 around the system's own.",
 )
 @click.option(
-    "--gaps", callback=_numbers, metavar="A,B", help="Merge events this close, in shots.  [default: 0,0.25]"
+    "--gaps",
+    callback=_numbers,
+    metavar="A,B",
+    help="Merge events closer than this share of the median shot's length.  [default: 0,0.25]",
 )
 @click.option(
     "--shortest",
     callback=_numbers,
     metavar="A,B",
-    help="Drop events shorter than this, in shots.  [default: 0,0.4,0.7]",
+    help="Drop events shorter than this share of the median shot's length.  [default: 0,0.4,0.7]",
 )
-@click.option("--track", metavar="NAME", help="By default, the first that the data serves.")
+@click.option("--track", metavar="NAME", help="By default, the first track that the data allows.")
 @click.option("--train", metavar="DIR", help="A training set, in place of the data sets' own.")
 @click.option("--label-column", metavar="NAME", help="The annotation tables' column that holds the label.")
-@click.option(
-    "--jobs", type=click.IntRange(min=1), metavar="N", help="Worker processes. By default, one a core."
-)
-@click.option(
-    "--reuse", is_flag=True, help="Use the system's stored runs, on your word that it is unchanged."
-)
+@jobs_option
+@click.option("--reuse", is_flag=True, help="Reuse finished work even if the system declares no `depends`.")
 @out_option
 def command(system: str, assignments: tuple[str, ...], out: Path, **options: Any) -> None:
     """Choose SYSTEM's settings, threshold and post-processing on one data set, and score them on another."""

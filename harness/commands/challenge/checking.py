@@ -1,4 +1,4 @@
-"""`challenge check`: all that is wrong with a submission, from public files alone."""
+"""`challenge check`: lists every problem in a submission, using only public files."""
 
 import os
 from dataclasses import dataclass, field

@@ -50,8 +50,9 @@ class NewChallenge:
         return (
             f"A {self.track} challenge. Recordings: {sizes}.\n"
             f"{self.kit}: hand this to the entrants.\n"
-            f"{self.board}: make this a public repository, with {KEY_FILE} as its secret CALLMARK_KEY.\n"
-            f"{self.secret}: the test labels and {KEY_FILE}. Keep it to yourself, with a backup."
+            f"{self.board}: make this a public GitHub repository. "
+            f"Store {self.secret / KEY_FILE} there as the Actions secret CALLMARK_KEY.\n"
+            f"{self.secret}: the test labels and their key. Keep it to yourself, and back it up."
         )
 
 

@@ -31,7 +31,7 @@ def new_key(secret: Path) -> None:
 
 
 def seal(secret: Path, board: Path) -> None:
-    """Encrypt the labels in `secret` into the `board`, unless it has just these already."""
+    """Encrypt the labels in `secret` into the `board`, unless the board already holds the same labels."""
     key, files = (secret / KEY_FILE).read_bytes(), _label_files(secret)
     if (board / SEALED_FILE).exists() and _unsealed(board, key, secret / KEY_FILE) == files:
         return

@@ -129,7 +129,7 @@ def _covering(groups: list[_Group]) -> set[_Group]:
 
 
 def _kit_names(prefix: str, names: set[str], probed: Mapping[str, Probed], seed: int) -> dict[str, str]:
-    """The order follows from the sound alone, so it tells nothing even if the seed is known."""
+    """The order depends only on the audio, so it reveals nothing even to someone who knows the seed."""
     order = sorted(
         names, key=lambda name: (digest_of(seed, probed[name].samples_digest), digest_of(seed, name))
     )

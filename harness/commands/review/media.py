@@ -75,7 +75,7 @@ def picture(excerpt: Excerpt, scale: Scale, is_wide: bool) -> bytes:
     ]
     rows = np.maximum.reduceat(rows, np.arange(0, len(rows), -(-len(rows) // _MOST_ROWS)))
     decibels = 10 * np.log10(rows)
-    # Without each band's background, steady noise would hide a faint call.
+    # Subtract each band's background level, so that steady noise doesn't hide a faint call.
     decibels -= np.percentile(decibels, 30, axis=1, keepdims=True)
     low, high = np.percentile(decibels, [50, 99.9])
     file = io.BytesIO()

@@ -10,7 +10,7 @@ from callmark.formats.annotations.verdicts import UNSURE, YES
 from callmark.metrics import estimate_precision, threshold_for_precision
 
 FEWEST_VERDICTS = 20
-"""No threshold is suggested from fewer, since it would mostly reflect luck."""
+"""A threshold is suggested only from this many verdicts. With fewer, it would mostly reflect luck."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,9 @@ class Precision:
     high: float
 
     def __str__(self) -> str:
+        # The interval shrinks to a point once every candidate has a verdict.
+        if math.isclose(self.low, self.high):
+            return f"{self.estimate:.0%} (all judged)"
         return f"{self.estimate:.0%} (90% interval {self.low:.0%} to {self.high:.0%})"
 
 
@@ -38,7 +41,7 @@ class Quality:
         verdicts: How many of the sample have a yes or a no.
         unsure: How many more are unsure, and so left out.
         current: The precision at the present threshold. It is None until a detection has been judged.
-        suggested: That at the lowest threshold which reaches the wanted precision, if one is known.
+        suggested: The precision at the lowest threshold that reaches the wanted precision, if one is known.
     """
 
     verdicts: int
@@ -50,8 +53,8 @@ class Quality:
 def _sample_verdicts(project: Project, target: int, ranking: Ranking) -> dict[int, str]:
     """The verdicts by position in the population, as far as the sample has been judged without a gap.
 
-    Verdicts past a gap were given because of a candidate's score or an earlier draw, and would bias the
-    estimate. A recording that is away leaves no gap, since the page could not show it.
+    A later verdict was given because of the candidate's score or an earlier sample, and would bias the
+    estimate. A recording whose file is missing leaves no gap, since the page could not show it.
     """
     query = "SELECT id, verdict, is_held_out FROM candidates WHERE target = ? AND verdict != ''"
     judged = {row["id"]: row for row in project.rows(query, target)}

@@ -44,6 +44,9 @@ _GROUPINGS = {
     "by_hour": [TARGET, SITE, HOUR],
     "by_day_and_hour": [TARGET, SITE, DAY, HOUR],
 }
+_PRECISION_NOTE = (
+    "Detections leave out those that you rejected. Precision is the detector's, before you rejected any."
+)
 _log = logging.getLogger("callmark")
 
 
@@ -75,7 +78,8 @@ class Summary:
                 [row[TARGET], *(cell(row[column], form) for column, form in forms.items()), precision]
             )
         advice = [f"{label}: {self._advice(one)}" for label, one in self.quality.items() if self.wanted]
-        return "\n".join([aligned(rows), *advice, f"Tables and plots: {self.folder}"])
+        notes = [_PRECISION_NOTE] if any(one.current for one in self.quality.values()) else []
+        return "\n".join([aligned(rows), *notes, *advice, f"Tables and plots: {self.folder}"])
 
     def _advice(self, quality: Quality) -> str:
         if found := quality.suggested:

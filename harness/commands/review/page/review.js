@@ -5,7 +5,7 @@ import { pictureAddress, play, spectrogram, stop } from "./spectrogram.js";
 const element = (id) => document.getElementById(id);
 const count = (number) => number.toLocaleString("en");
 const percent = (share) => `${Math.round(100 * share)}%`;
-const interval = (precision) => `90% interval ${percent(precision.low)} to ${percent(precision.high)}`;
+const interval = ({ low, high }) => (high - low < 1e-9 ? "all judged" : `90% interval ${percent(low)} to ${percent(high)}`);
 
 const state = {
   target: null,
