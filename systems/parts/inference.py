@@ -9,12 +9,12 @@ import numpy as np
 from flax import nnx
 from numpy.typing import NDArray
 
-from callmark.systems.parts.compilation import use_compilation_cache
+from callmark.systems.parts.compilation import repeatable_jit, use_compilation_cache
 
 
 @cache
 def _forward_for(graph: Any, tree: Any, constants: tuple[Hashable, ...]) -> Any:
-    return jax.jit(lambda leaves, inputs: nnx.merge(graph, tree.unflatten(leaves))(inputs, *constants))
+    return repeatable_jit(lambda leaves, inputs: nnx.merge(graph, tree.unflatten(leaves))(inputs, *constants))
 
 
 class Compiled:

@@ -9,7 +9,7 @@ import numpy as np
 import optax
 from flax import nnx
 
-from callmark.systems.parts.compilation import use_compilation_cache
+from callmark.systems.parts.compilation import repeatable_jit, use_compilation_cache
 
 Model = TypeVar("Model", bound=nnx.Module)
 Loss = Callable[[Any, Any], jax.Array]
@@ -32,7 +32,7 @@ def _split(model: nnx.Module) -> Any:
 @cache
 def _step_for(graph: Any, tree: Any, loss: Loss, optimiser: str) -> Any:
     # A step takes a flat list and no static argument, since walking a model costs more than a small step.
-    @partial(jax.jit, donate_argnums=0)
+    @partial(repeatable_jit, donate_argnums=0)
     def step(leaves: list[jax.Array], batch: Any, rate: float) -> Any:
         parameters, rest, moments = jax.tree.unflatten(tree, leaves)
 
