@@ -35,7 +35,7 @@ $(BIN)/python:
 extras-callmark = .
 extras-test = .[cluster,kaggle,test]
 extras-lint = .[cluster,kaggle,test,lint]
-extras-peers = .[test,peers]
+extras-peers = .[birdnet,test,peers]
 
 $(VENV)/has-%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '$(extras-$*)'

@@ -25,10 +25,9 @@ def _pairs(benchmarks):
     """By feature and then by size, in the order that they ran: our cost, and the fastest peer's or None."""
     costs = defaultdict(lambda: defaultdict(list))
     for one in benchmarks:
-        if one.stats and "feature" in (info := one.extra_info):
-            costs[info["feature"]][info["size"]].append(
-                Cost(one.stats.min, info.get("peak_bytes"), info["peer"])
-            )
+        info = one.extra_info
+        for feature in info.get("features", ()) if one.stats else ():
+            costs[feature][info["size"]].append(Cost(one.stats.min, info.get("peak_bytes"), info["peer"]))
     return {
         feature: {
             size: (ours, min((cost for cost in group if cost.peer), default=None))

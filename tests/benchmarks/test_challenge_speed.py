@@ -1,11 +1,13 @@
-"""`challenge publish` with many large submissions, and with one more."""
+"""Making a challenge, checking a submission, and publishing many large ones."""
 
 import numpy as np
 import pandas as pd
 import pytest
 import soundfile
-from support.challenges import TRACKS, Hosted
+from support.challenges import TRACKS, Hosted, raven_folder
 from support.runs import callmark_command
+
+import callmark
 
 EVENTS, RATE = 20_000, 1000
 
@@ -55,3 +57,25 @@ def test_publishing(measure, tmp_path, track, count, one_more):
         submit(hosted, [count])
     feature = f"`challenge publish`, {track}" + ", one more" * one_more
     measure(feature, f"{count} files of 20,000 events or scores", publish, slow=True)
+
+
+@pytest.mark.parametrize("count", [30, 300, 3000])
+def test_making_a_challenge(measure_either, tmp_path, count):
+    data, out = tmp_path / "data", tmp_path / "marsh"
+    raven_folder(data, each=count * 4 // 15, empty=count // 5)
+    arguments = ["challenge", "new", data, "--out", out]
+    measure_either(
+        "challenge new", f"{count:,} recordings", arguments, lambda: callmark.new_challenge(data, out)
+    )
+
+
+@pytest.mark.parametrize("count", [2_000, 20_000, 200_000])
+def test_checking_a_submission(measure_either, tmp_path, count):
+    hosted = large_challenge(tmp_path, "detection")
+    events = hosted.predictions(0.5).sample(count, replace=True, random_state=0).sort_index()
+    events[["Starttime", "Endtime"]] += np.random.default_rng(0).random((count, 1)) / 4
+    folder = hosted.submit("team", events.round(4))
+    arguments = ["challenge", "check", folder]
+    measure_either(
+        "challenge check", f"{count:,} events", arguments, lambda: callmark.check_submission(folder)
+    )

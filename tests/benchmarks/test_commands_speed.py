@@ -33,14 +33,14 @@ def test_a_first_run(measure, tmp_path, monkeypatch):
     monkeypatch.setenv("CALLMARK_CACHE", str(tmp_path / "cache"))
     system = callmark.new("mine", folder=tmp_path)
     run = command("run", "-s", system, "-s", "template", cwd=tmp_path)
-    measure("`run -s mine.py -s template`", "both demos, empty cache", run, slow=True)
+    measure("`run -s mine.py -s template`", "three demos, empty cache", run, slow=True)
 
 
 @pytest.mark.parametrize("count", [20, 200, 2_000])
 @pytest.mark.parametrize("repeat", [False, True])
 def test_the_harness_cost(measure, tmp_path, count, repeat):
     data, system = detection_set(tmp_path / "set", count), seeded_system(tmp_path, IDLE)
-    run = command("run", data, "-s", system, cwd=tmp_path)
+    run = command("run", data, "-s", system, "--reuse", cwd=tmp_path)
     if repeat:
         run()
     feature = "`run`, repeated" if repeat else "`run`, an idle system"

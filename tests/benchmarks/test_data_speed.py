@@ -26,7 +26,7 @@ def time_writing(measure, tmp_path):
 
 
 @pytest.mark.parametrize("size", SIZES)
-@pytest.mark.parametrize("name", ["generate_dcase", "generate_rfcx"])
+@pytest.mark.parametrize("name", ["generate_dcase", "generate_rfcx", "generate_survey"])
 def test_generating_a_demo(time_writing, name, size):
     generate = partial(getattr(callmark, name), seed=72, size=size)
     time_writing(f"`{name}`", f"demo size {size}", generate, slow=size > 1)
@@ -83,15 +83,6 @@ def test_loading_a_detection_set(measure, tmp_path, count, peer):
 
 @pytest.mark.parametrize("count", [470, 4_700, 47_000])
 def test_loading_a_classification_set_and_drawing_its_folds(measure, tmp_path, count):
-    import sklearn.model_selection  # noqa: F401
-
     data, forget = rfcx_tables(tmp_path, count), lambda: shutil.rmtree(callmark.cache_folder("folds"))
     load = partial(callmark.load_dataset, data)
     measure("`load_dataset`, with folds", f"{count:,} recordings", load, slow=count > 470, setup=forget)
-
-
-@pytest.mark.parametrize("count", [200, 2_000, 20_000])
-def test_reading_a_raven_table(measure, tmp_path, count):
-    rows = (f"{at + 1}\t{at}\t{at}.5\towl\n" for at in range(count))
-    path = write(tmp_path / "t.txt", "".join(["Selection\tBegin Time (s)\tEnd Time (s)\tSpecies\n", *rows]))
-    measure("`read_annotations`", f"{count:,} rows", lambda: callmark.read_annotations(path))

@@ -103,6 +103,6 @@ def test_learn_again(measure, project):
     measure("`callmark review`, learning again", size, learn, slow=True)
 
 
-def test_summary(measure, project):
+def test_summary(measure_either, project):
     size, opened = project
-    measure("`callmark summary`", size, partial(callmark.summary, opened.folder), slow=True)
+    measure_either("summary", size, ["summary", opened.folder], partial(callmark.summary, opened.folder))

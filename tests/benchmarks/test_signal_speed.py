@@ -1,5 +1,7 @@
 """Reading audio, and the signal processing that systems share."""
 
+from functools import partial
+
 import librosa
 import numpy as np
 import pytest
@@ -14,6 +16,8 @@ from callmark.systems.parts.spectrogram import Stft
 from callmark.systems.protonet.pcen import Pcen
 from callmark.systems.template.correlation import SLIDE_BINS, Correlator
 
+opensoundscape, maad = (partial(pytest.importorskip, name) for name in ("opensoundscape", "maad"))
+
 RATE, FRAMES_AT_ONCE = 32_000, 4096
 STFT, MEL = Stft(512, 256), Mel(RATE, Stft(1024, 320), 96, 0, RATE / 2)
 
@@ -22,7 +26,7 @@ STFT, MEL = Stft(512, 256), Mel(RATE, Stft(1024, 320), 96, 0, RATE / 2)
 def recording(request, tmp_path_factory):
     path = tmp_path_factory.mktemp("audio") / "noise.wav"
     samples = np.random.default_rng(11).integers(-3000, 3000, int(request.param * 60 * RATE), np.int16)
-    for suffix in ".wav", ".flac":
+    for suffix in ".wav", ".flac", ".mp3":
         soundfile.write(path.with_suffix(suffix), samples, RATE)
     return f"{request.param} min at 32 kHz", path
 
@@ -72,6 +76,10 @@ OURS_AND_LIBROSAS = {
         lambda path: drain(Audio.open(path.with_suffix(".flac")).blocks()),
         lambda path: loaded(path.with_suffix(".flac")),
     ),
+    "Read an MP3 file": (
+        lambda path: drain(Audio.open(path.with_suffix(".mp3")).blocks()),
+        lambda path: loaded(path.with_suffix(".mp3")),
+    ),
     "Read and resample": (
         lambda path: drain(Audio.open(path).resampled(22_050).blocks()),
         lambda path: librosa.load(path, sr=22_050),
@@ -91,6 +99,31 @@ OURS_AND_LIBROSAS = {
 def test_front_ends(measure, recording, feature, peer):
     size, path = recording
     measure(feature, size, lambda: OURS_AND_LIBROSAS[feature][bool(peer)](path), peer)
+
+
+def opensoundscapes_stft(path):
+    audio = opensoundscape().Audio.from_file(path)
+    return opensoundscape().Spectrogram.from_audio(audio, window_samples=STFT.n_fft, overlap_samples=STFT.hop)
+
+
+def maads_stft(path):
+    samples, rate = maad().sound.load(str(path), detrend=False)
+    return maad().sound.spectrogram(samples, rate, nperseg=STFT.n_fft, noverlap=STFT.hop)
+
+
+FIELD_TOOLS = {
+    ("Read a WAV file", "OpenSoundscape"): lambda path: opensoundscape().Audio.from_file(path),
+    ("Read a WAV file", "scikit-maad"): lambda path: maad().sound.load(str(path), detrend=False),
+    ("Read and resample", "OpenSoundscape"): lambda path: opensoundscape().Audio.from_file(path, 22_050),
+    ("Read, STFT", "OpenSoundscape"): opensoundscapes_stft,
+    ("Read, STFT", "scikit-maad"): maads_stft,
+}
+
+
+@pytest.mark.parametrize(("feature", "peer"), FIELD_TOOLS)
+def test_the_fields_own_tools(measure, recording, feature, peer):
+    size, path = recording
+    measure(feature, size, lambda: FIELD_TOOLS[feature, peer](path), peer)
 
 
 @pytest.mark.parametrize("peer", ["", "scikit-image"])

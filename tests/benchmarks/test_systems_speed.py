@@ -1,16 +1,22 @@
 """Each built-in system as a whole command from an empty cache, beside its PyTorch build where it has one."""
 
 import shutil
+from functools import partial
 from pathlib import Path
 
 import pytest
+from support.birdnet import birdnet_weights
 from support.runs import callmark_command
 
 import callmark
 from callmark.data.generators.writing import write_labels
 
 SEED = 71
-GENERATORS = {"detection": callmark.generate_dcase, "classification": callmark.generate_rfcx}
+GENERATORS = {
+    "detection": callmark.generate_dcase,
+    "classification": callmark.generate_rfcx,
+    "survey": callmark.generate_survey,
+}
 SYSTEMS = ["adaptive", "freqcnn", "protonet", "resnet", "template"]
 PYTORCH = {name: Path(__file__).with_name("peers") / f"torch_{name}.py" for name in ("freqcnn", "protonet")}
 
@@ -40,14 +46,34 @@ def demo(request, tmp_path_factory):
 @pytest.mark.parametrize("system", SYSTEMS)
 def test_a_demo(time_run, demo, system):
     track, size, folder = demo
-    time_run(f"`run -s {system}`, {track}", f"demo size {size}", folder, "-s", system)
+    time_run(f"`run -s {system}`, {track}", f"demo size {size}", folder, "--track", track, "-s", system)
+
+
+@pytest.mark.parametrize("system", ["birdnet", "adaptive:birdnet"])
+def test_a_demo_with_birdnet(time_run, demo, system):
+    track, size, folder = demo
+    options = ["--track", track, "-s", system, "--set", f"weights={birdnet_weights()}"]
+    time_run(f"`run -s {system}`, {track}", f"demo size {size}", folder, *options)
+
+
+def test_a_demo_from_python(measure, demo, tmp_path):
+    track, size, folder = demo
+    run = partial(callmark.run, folder, "adaptive", track=track, out=tmp_path)
+    assert not measure(f"`run` of `adaptive`, {track}", f"demo size {size}", run, slow=True).failed
+
+
+@pytest.mark.parametrize("size", [0.25, 1, 10])
+def test_verdicts(time_run, tmp_path, size):
+    callmark.generate_survey(tmp_path / "set", SEED, size)
+    options = ["--track", "survey", "-s", "adaptive", "--draws", 1, "--reviews", 20]
+    time_run("`run -s adaptive --reviews 20`", f"demo size {size}", tmp_path / "set", *options)
 
 
 @pytest.mark.parametrize("system", PYTORCH)
 def test_a_demo_in_pytorch(time_run, demo, system):
     track, size, folder = demo
-    if size != 1:
-        pytest.skip("PyTorch's builds are timed at the usual size only")
+    if size != 1 or track == "survey":
+        pytest.skip("PyTorch's builds are timed at the usual size of their own tracks")
     pytest.importorskip("torch")
     time_run(
         f"`run -s {system}`, {track}", f"demo size {size}", folder, "-s", PYTORCH[system], peer="PyTorch"
@@ -55,7 +81,7 @@ def test_a_demo_in_pytorch(time_run, demo, system):
 
 
 def test_the_default_run(time_run):
-    time_run("`run`, as `make benchmark` does", "five systems, both demos")
+    time_run("`run`, as `make benchmark` does", "five systems, three demos")
 
 
 @pytest.fixture(scope="module", params=[1.5, 15, 150])
