@@ -35,7 +35,7 @@ def test_a_raven_table(measure, tmp_path, count, peer):
 @pytest.mark.parametrize("count", [200, 2_000, 20_000])
 def test_audacity_labels(measure, tmp_path, count, peer):
     path = write(tmp_path / "t.txt", "".join(f"{at}\t{at}.5\towl\n\\\t500\t900\n" for at in range(count)))
-    read = pytest.importorskip("maad").util.read_audacity_annot if peer else callmark.read_annotations
+    read = pytest.importorskip("maad.util").read_audacity_annot if peer else callmark.read_annotations
     measure("`read_annotations`, Audacity", f"{count:,} rows", lambda: read(path), peer)
 
 

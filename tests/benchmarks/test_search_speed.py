@@ -74,18 +74,18 @@ def test_the_function(measure, hours, tmp_path):
 
 
 def test_scikit_maads_template_matching(measure, hours):
-    maad = pytest.importorskip("maad")
+    rois, sound, util = (pytest.importorskip(f"maad.{name}") for name in ("rois", "sound", "util"))
 
     def levels(path):
-        samples, rate = maad.sound.load(str(path))
-        power, times, _, extent = maad.sound.spectrogram(samples, rate, nperseg=1024, flims=BAND_HZ)
-        return maad.util.power2dB(power, 80), times, extent
+        samples, rate = sound.load(str(path))
+        power, times, _, extent = sound.spectrogram(samples, rate, nperseg=1024, flims=BAND_HZ)
+        return util.power2dB(power, 80), times, extent
 
     def search(files):
         first, times, _ = levels(files[0])
         shots = [first[:, (times >= at) & (times < at + CALL_SECONDS)] for at in range(5, 300, 60)]
         return [
-            maad.rois.template_matching(image, shot, times, extent, 0.5, CALL_SECONDS)[1]
+            rois.template_matching(image, shot, times, extent, 0.5, CALL_SECONDS)[1]
             for image, times, extent in map(levels, files)
             for shot in shots
         ]

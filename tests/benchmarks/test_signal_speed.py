@@ -16,7 +16,8 @@ from callmark.systems.parts.spectrogram import Stft
 from callmark.systems.protonet.pcen import Pcen
 from callmark.systems.template.correlation import SLIDE_BINS, Correlator
 
-opensoundscape, maad = (partial(pytest.importorskip, name) for name in ("opensoundscape", "maad"))
+opensoundscape = partial(pytest.importorskip, "opensoundscape")
+maad_sound = partial(pytest.importorskip, "maad.sound")
 
 RATE, FRAMES_AT_ONCE = 32_000, 4096
 STFT, MEL = Stft(512, 256), Mel(RATE, Stft(1024, 320), 96, 0, RATE / 2)
@@ -107,13 +108,13 @@ def opensoundscapes_stft(path):
 
 
 def maads_stft(path):
-    samples, rate = maad().sound.load(str(path), detrend=False)
-    return maad().sound.spectrogram(samples, rate, nperseg=STFT.n_fft, noverlap=STFT.hop)
+    samples, rate = maad_sound().load(str(path), detrend=False)
+    return maad_sound().spectrogram(samples, rate, nperseg=STFT.n_fft, noverlap=STFT.hop)
 
 
 FIELD_TOOLS = {
     ("Read a WAV file", "OpenSoundscape"): lambda path: opensoundscape().Audio.from_file(path),
-    ("Read a WAV file", "scikit-maad"): lambda path: maad().sound.load(str(path), detrend=False),
+    ("Read a WAV file", "scikit-maad"): lambda path: maad_sound().load(str(path), detrend=False),
     ("Read and resample", "OpenSoundscape"): lambda path: opensoundscape().Audio.from_file(path, 22_050),
     ("Read, STFT", "OpenSoundscape"): opensoundscapes_stft,
     ("Read, STFT", "scikit-maad"): maads_stft,
