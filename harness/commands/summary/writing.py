@@ -2,8 +2,8 @@
 
 import logging
 import math
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
@@ -35,6 +35,7 @@ from callmark.commands.summary.counting import (
 from callmark.contract.errors import InputError
 from callmark.formats.files import safe_name, write_whole
 from callmark.formats.tables.writing import aligned, spreadsheet_csv
+from callmark.tracks.file_scores import some_of
 
 SUMMARY_FOLDER = "summary"
 _GROUPINGS = {
@@ -73,7 +74,8 @@ class Summary:
         rows = [["Target", "Hours searched", "Detections", "Per hour", "Confirmed", "Precision"]]
         for row in self.tables["by_target"].to_dict("records"):
             forms = {HOURS: ",.2f", "detections": ",", RATE: ",.2f", "confirmed": ","}
-            precision = str(self.quality[row[TARGET]].current or "not checked")
+            quality = self.quality[row[TARGET]]
+            precision = str(quality.current or ("sample too small" if quality.verdicts else "not checked"))
             rows.append(
                 [row[TARGET], *(cell(row[column], form) for column, form in forms.items()), precision]
             )
@@ -112,6 +114,7 @@ def summary(
         if hourly.empty:
             raise InputError(f"{folder} holds no recordings yet. Search some with `callmark detect`.")
         _warn_of_gaps(project, timezone)
+        _warn_of_split_sites(hourly[SITE].unique())
         tables = {name: totals(hourly, keys) for name, keys in _GROUPINGS.items()}
         tables["presence"] = presence(tables["by_day"])
         quality = {
@@ -143,6 +146,19 @@ def _warn_of_gaps(project: Project, timezone: str | None) -> None:
         _log.warning("Some clock times have no UTC offset, and are taken to be in %s already.", timezone)
     elif not timezone and len(offsets) > 1:
         _log.warning("The recorders' clocks differ in their time zones. Choose one with --timezone.")
+
+
+def _warn_of_split_sites(sites: Iterable[str]) -> None:
+    """Folders of one name, such as spring/pond and summer/pond, are separate sites but often one place."""
+    by_folder_name = defaultdict(list)
+    for site in sorted(sites):
+        by_folder_name[site.rpartition("/")[2]].append(site)
+    if alike := [" and ".join(group) for group in by_folder_name.values() if len(group) > 1]:
+        _log.warning(
+            "These count as separate sites: %s. To join two, run `callmark detect FOLDER --site NAME` "
+            "for each, with the same --out.",
+            some_of(alike),
+        )
 
 
 def _with_precision(by_target: pd.DataFrame, quality: dict[str, Quality]) -> pd.DataFrame:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pandas as pd
 import pytest
 from support.projects import LOUD_SECONDS, record, type_verdicts
@@ -5,6 +7,7 @@ from support.tables import write
 
 from callmark.commands.detect.project.opening import open_project
 from callmark.commands.detect.search import detect
+from callmark.commands.review.quality import Quality
 from callmark.commands.summary.writing import summary
 from callmark.contract.errors import InputError
 
@@ -73,3 +76,23 @@ def test_mistakes_are_named(project, tmp_path):
         summary(tmp_path)
     with open_project(tmp_path, create=True), pytest.raises(InputError, match="no recordings"):
         summary(tmp_path)
+
+
+def test_sites_with_one_folder_name_are_pointed_out_until_they_are_joined(tmp_path, caplog):
+    record(tmp_path / "spring" / "pond" / "a.wav", [0.5, 0.1])
+    record(tmp_path / "summer" / "pond" / "b.wav", [0.1, 0.6])
+    examples, out = write(tmp_path / "a.txt", "0\t1\towl\n"), tmp_path / "out"
+    detect(tmp_path / "spring", examples, out=out, system=write(tmp_path / "loud.py", LOUD_SECONDS), jobs=1)
+    detect(tmp_path / "summer", out=out, jobs=1)
+    assert list(summary(out).tables["by_site"]["site"]) == ["pond", "summer/pond"]
+    assert "separate sites: pond and summer/pond" in caplog.text
+    caplog.clear()
+    detect(tmp_path / "summer" / "pond", out=out, site="pond", jobs=1)
+    assert list(summary(out).tables["by_site"]["site"]) == ["pond"]
+    assert "separate sites" not in caplog.text
+
+
+def test_a_sample_without_a_detection_is_not_called_unchecked(counted):
+    (target,) = counted.quality
+    assert "not checked" in str(counted)
+    assert "sample too small" in str(replace(counted, quality={target: Quality(25, 0, None, None)}))

@@ -133,6 +133,7 @@ async function showNext(first) {
 }
 
 function precisionText({ current, verdicts, unsure }) {
+  if (!current && verdicts) return "The sample holds no detection yet, only weaker candidates. Judge more of it.";
   if (!current) return "Judge a random sample to learn what share of the detections is right.";
   const scores = current.threshold === null ? "" : ` at scores from ${current.threshold}`;
   const leftOut = unsure ? ` (${count(unsure)} unsure left out)` : "";
