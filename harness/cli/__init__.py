@@ -2,6 +2,9 @@
 
 import atexit
 import gc
+import io
+import os
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -28,8 +31,31 @@ COMMANDS = {
     "data": "List, fetch, verify and generate data sets.",
 }
 
+# Unless long paths are enabled. Windows leaves room for a short file name in each folder.
+_LONGEST_WINDOWS_FOLDER = 247
+
+
+def _print_utf8() -> None:
+    """Windows gives pipes and files a local code page, which lacks most of the letters in users' names."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper) and stream.encoding != "utf-8" and not stream.isatty():
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+
+
+def _with_remedy(error: OSError) -> str:
+    """Windows reports a path that is too long as one that is missing."""
+    if sys.platform == "win32" and isinstance(error, FileNotFoundError):
+        paths = [os.path.abspath(one) for one in (error.filename, error.filename2) if one]  # noqa: PTH100
+        if any(len(path) > _LONGEST_WINDOWS_FOLDER for path in paths):
+            return f"{error}\nThe path may be too long. Choose a shorter folder, or enable long paths."
+    return str(error)
+
 
 class _LazyGroup(click.Group):
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        _print_utf8()
+        return super().main(*arguments, **options)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
@@ -48,8 +74,10 @@ class _LazyGroup(click.Group):
             return super().invoke(ctx)
         except BrokenPipeError:
             raise
-        except (InputError, OSError) as error:
+        except InputError as error:
             raise click.ClickException(str(error)) from None
+        except OSError as error:
+            raise click.ClickException(_with_remedy(error)) from None
 
 
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})

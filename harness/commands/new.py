@@ -35,7 +35,7 @@ def new(name: str, track: str = "detection", folder: str | Path = ".", *, encode
     starter = files("callmark.commands").joinpath("starters", f"{kind}.txt").read_text(encoding="utf-8")
     path = Path(folder, f"{stem}.py")
     try:
-        with path.open("x", encoding="utf-8") as file:
+        with path.open("x", encoding="utf-8", newline="\n") as file:
             file.write(Template(starter).substitute(name=class_name))
     except FileExistsError:
         raise InputError(f"{path} is there already. Choose another name.") from None

@@ -4,9 +4,12 @@ import hashlib
 import json
 import os
 import time
+from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
+
+from callmark.contract.change_times import change_time_ns
 
 _SETTLED_NANOSECONDS = 2 * 10**9
 
@@ -37,7 +40,7 @@ def stamp_of(path: str | Path) -> Stamp | None:
         status = os.stat(path)  # noqa: PTH116 - called thousands of times, on text
     except (OSError, ValueError):
         return None
-    return Stamp(status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
+    return Stamp(status.st_size, status.st_mtime_ns, change_time_ns(path, status), status.st_ino)
 
 
 def remembered_digest(path: str | Path) -> str:
@@ -58,6 +61,11 @@ def _digest_at(path: str | Path, stamp: Stamp) -> str:
     return file_digest(Path(path))
 
 
+def sorted_paths(paths: Iterable[Path]) -> list[Path]:
+    """The paths in one order on every operating system. `sorted` ignores their case on Windows."""
+    return sorted(paths, key=lambda path: path.parts)
+
+
 def files_in(path: Path) -> list[Path]:
     """The file at `path`, or all the files in that folder, following links. Bytecode is left out."""
     files, visited = [], set()
@@ -69,7 +77,7 @@ def files_in(path: Path) -> list[Path]:
             if name != "__pycache__" and Path(folder, name).resolve() not in visited
         )
         files += [Path(folder, name) for name in names]
-    return sorted(file for file in (path, *files) if file.is_file())
+    return sorted_paths(file for file in (path, *files) if file.is_file())
 
 
 def content_digest(path: Path) -> str:

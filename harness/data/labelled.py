@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from callmark.contract.digests import sorted_paths
 from callmark.contract.errors import InputError
 from callmark.data.classes import warn_of_near_duplicates, with_classes
 from callmark.data.description import Description, recording_groups
@@ -74,7 +75,7 @@ def read_labelled_folder(
 def _recording_names(paths: Collection[Path], folder: Path) -> dict[Path, str]:
     """A recording goes by its stem, and namesakes by the folders that tell them apart as well."""
     namesakes: dict[str, list[Path]] = {}
-    for path in sorted(paths):
+    for path in sorted_paths(paths):
         namesakes.setdefault(path.stem.casefold(), []).append(path)
     names: dict[Path, str] = {}
     for group in namesakes.values():

@@ -2,8 +2,9 @@
 
 import os
 import re
+import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -11,15 +12,54 @@ from callmark.contract.digests import digest_of
 
 LONGEST_NAME = 80
 
+# Windows keeps these names for devices, whatever follows a dot.
+_DEVICE_NAME = re.compile(r"(CON|PRN|AUX|NUL|(COM|LPT)[\d¹²³])(?=\.|$)", re.IGNORECASE)
+# Windows' "access denied" and "sharing violation", which it gives for a file that is open elsewhere.
+_IN_USE_CODES = (5, 32)
+_SECONDS_TO_WAIT_FOR_READERS = 2.0
+
+
+def move(source: Path, target: Path) -> None:
+    """Rename a file or folder, replacing any file at `target`. Raises as `require_closed` does."""
+    _when_closed(source.replace, target)
+
+
+def require_closed(paths: Iterable[Path]) -> None:
+    """Raise `PermissionError` if Windows keeps one of these files from being replaced, since it is open.
+
+    Call it before replacing files that belong together. Renaming a file to its own name is the test.
+    """
+    for path in paths:
+        if path.is_file():
+            _when_closed(path.rename, path)
+
+
+def _when_closed(rename_to: Callable[[Path], object], target: Path) -> None:
+    """Virus scanners and indexers hold a new file open for a moment, so a refusal is retried."""
+    deadline = time.monotonic() + _SECONDS_TO_WAIT_FOR_READERS
+    while True:
+        try:
+            rename_to(target)
+            return
+        except PermissionError as error:
+            if getattr(error, "winerror", None) not in _IN_USE_CODES:
+                raise
+            if time.monotonic() > deadline:
+                raise PermissionError(
+                    f"{target} is open in another program, or is read-only. "
+                    "Close it, and run the command again."
+                ) from error
+        time.sleep(0.05)
+
 
 @contextmanager
 def whole_file(path: Path) -> Iterator[Path]:
     """Yield a hidden path to write to, which replaces `path` only if the block ends without an error."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
+    draft = path.with_name(f".{uuid.uuid4().hex[:16]}{path.suffix}")
     try:
         yield draft
-        draft.replace(path)
+        move(draft, path)
     finally:
         draft.unlink(missing_ok=True)
 
@@ -47,6 +87,7 @@ def relative_path(path: str | Path, start: Path) -> str:
 
 
 def safe_name(text: str) -> str:
-    """A readable file name for any text. It holds no path, and a hash keeps altered names apart."""
+    """A readable file name for any text, on any operating system. A hash keeps altered names apart."""
     plain = re.sub(r"[^\w.+-]+", "-", text).strip(".-")[:LONGEST_NAME]
+    plain = f"_{plain}" if _DEVICE_NAME.match(plain) else plain
     return plain if plain == text and plain else f"{plain or 'unnamed'}-{digest_of(text)[:6]}"

@@ -133,7 +133,9 @@ def found_system(system: SystemLike) -> ConfiguredSystem:
 
 
 def _named(spec: str) -> ConfiguredSystem:
-    source, preset = (spec, "") if is_file_name(spec) or ":" not in spec else spec.rsplit(":", 1)
+    # The colon of a Windows drive starts no preset.
+    has_preset = ":" in os.path.splitdrive(spec)[1] and not is_file_name(spec)
+    source, preset = spec.rsplit(":", 1) if has_preset else (spec, "")
     source = str(Path(source).expanduser()) if source.startswith("~") else source
     with imports_beside(source):
         kind = load_class(source)

@@ -74,6 +74,6 @@ def command_input_names(system: System, places: Places) -> list[str]:
         script = places.working_folder / path
         is_script = script.suffix.lower() in SCRIPT_SUFFIXES and script.is_file()
         if is_script and script.stat().st_size < _LONGEST_SCRIPT_BYTES:
-            text += script.read_text(errors="replace")
+            text += script.read_text(encoding="utf-8", errors="replace")
     variables = re.findall(r"""(?:\$\{?|(?:environ|getenv|ENV)(?:\.get)?[\[(]["'])([A-Za-z]\w*)""", text)
     return [*(places.name("file", path) for path in files), *(f"variable:{name}" for name in variables)]

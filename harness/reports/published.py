@@ -40,7 +40,7 @@ def published_section(edition: str) -> list[str]:
         return ["## Published figures", caveat, markdown.table(_RFCX, range(3))]
     if edition not in _DCASE_YEARS:
         return []
-    titles, *rows = csv.reader(files(__package__).joinpath("published.csv").read_text().splitlines())
+    titles, *rows = csv.reader(files(__package__).joinpath("published.csv").read_text("utf-8").splitlines())
     caveat = (
         "These are official F in percent, as their authors give them: see the Official F column above. "
         "Some rows chose their threshold on the validation labels."

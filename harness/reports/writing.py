@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from callmark import metrics, reports, tracks
-from callmark.contract.digests import digest_of, file_digest
+from callmark.contract.digests import digest_of, file_digest, sorted_paths
 from callmark.contract.errors import InputError
 from callmark.formats.files import safe_name
 from callmark.reports.board import Board, check_rank_by
@@ -48,7 +48,7 @@ def _inputs_digest(stored: StoredSet) -> str:
 
 def _code_digest() -> str:
     folders = [Path(package.__path__[0]) for package in (metrics, tracks, reports)]
-    files = [path for folder in folders for path in sorted(folder.rglob("[!.]*"))]
+    files = [path for folder in folders for path in sorted_paths(folder.rglob("[!.]*"))]
     return digest_of([file_digest(path) for path in files if path.suffix in (".py", ".csv", ".toml")])
 
 

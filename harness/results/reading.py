@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from callmark.contract.digests import sorted_paths
 from callmark.contract.errors import InputError
 from callmark.results import format1
 from callmark.results.records import Currency, DataSetRecord, RunRecord, read_record
@@ -58,7 +59,7 @@ class StoredSet:
     @cached_property
     def runs(self) -> list[StoredRun]:
         """Every stored run, including the seeds that `systems` leaves out."""
-        paths = sorted(self.folder.glob("*/seed-*/run.json"))
+        paths = sorted_paths(self.folder.glob("*/seed-*/run.json"))
         runs = [StoredRun(path.parent, read_record(path, RunRecord)) for path in paths]
         for run in runs:
             if run.record.data_digest not in (self.record.digest, self.record.digest_without_audio):
@@ -111,7 +112,7 @@ def open_set(folder: Path) -> StoredSet:
 def open_results(results: str | Path = "results") -> list[StoredSet]:
     """Every data set in a results folder, or the one that the folder itself is."""
     results = Path(results)
-    paths = list(results.glob("dataset.json")) or sorted(results.glob("*/dataset.json"))
+    paths = list(results.glob("dataset.json")) or sorted_paths(results.glob("*/dataset.json"))
     if not paths and any(results.glob("results/*/dataset.json")):
         raise InputError(f"{results} is the folder above the results. Name {results / 'results'}.")
     if not paths:

@@ -1,6 +1,7 @@
 """Writes results. A folder's record is written last, so a folder without one is simply not there yet."""
 
 import logging
+import os
 import shutil
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
@@ -8,8 +9,9 @@ from pathlib import Path
 
 import pandas as pd
 
+from callmark.contract.digests import sorted_paths
 from callmark.contract.errors import InputError
-from callmark.formats.files import relative_path, safe_name, whole_file, write_whole
+from callmark.formats.files import relative_path, require_closed, safe_name, whole_file, write_whole
 from callmark.results import format1
 from callmark.results.identity import placed
 from callmark.results.locking import results_lock
@@ -28,6 +30,7 @@ def _as_files(tables: Mapping[str, pd.DataFrame]) -> dict[str, bytes]:
 
 def _replace(folder: Path, record_name: str, files: Mapping[str, bytes], obsolete: list[Path]) -> None:
     """Nothing is touched until all that replaces it is on disk, so a full disk loses nothing."""
+    require_closed([*(folder / name for name in files), *obsolete])
     with ExitStack() as stack:
         for name in sorted(files, key=lambda name: name != record_name):
             stack.enter_context(whole_file(folder / name)).write_bytes(files[name])
@@ -53,9 +56,13 @@ def _folder_for(
     """The folder for this version of the data set, and the record that is there now."""
     plain = results / safe_name(record.name.replace(" ", "-"))
     hashed = plain.with_name(f"{plain.name}-{record.digest[:8]}")
-    paths = sorted(results.glob(f"{plain.name}*/dataset.json"), key=lambda path: path.parent.name)
+    # Names that differ only in case are one folder on Windows and macOS.
+    wanted = plain.name.casefold()
+    paths = sorted(results.glob("*/dataset.json"), key=lambda path: path.parent.name)
+    paths = [path for path in paths if path.parent.name.casefold().startswith(wanted)]
     versions = {path.parent: read_record(path, DataSetRecord) for path in paths}
-    versions = {folder: one for folder, one in versions.items() if folder == plain or one.name == record.name}
+    taken = [folder for folder in versions if folder.name.casefold() == wanted]
+    versions = {folder: one for folder, one in versions.items() if folder in taken or one.name == record.name}
     for folder, stored in versions.items():
         if stored.digest == record.digest:
             return folder, stored
@@ -63,9 +70,9 @@ def _folder_for(
         # Submissions need only labels, so labels alone and the same labels with audio are one data set.
         if _has_audio(stored) != _has_audio(record) and holds_tables(folder, tables):
             return folder, stored
-    if plain not in versions:
+    if not taken:
         return plain, None
-    log.warning("The audio, labels or options differ from those in %s.", plain)
+    log.warning("The audio, labels or options differ from those in %s.", taken[0])
     log.warning("These results get a folder and a leaderboard of their own: %s.", hashed.name)
     return hashed, None
 
@@ -83,7 +90,7 @@ def save_dataset(results: Path, record: DataSetRecord, tables: Mapping[str, pd.D
             "folder": relative_path(record.folder, home),
             "source": relative_path(record.source, home)
             if Path(record.source).is_absolute()
-            else record.source,
+            else record.source.replace(os.sep, "/"),
         }
         if stored:
             is_same = stored.digest == record.digest
@@ -97,7 +104,7 @@ def save_dataset(results: Path, record: DataSetRecord, tables: Mapping[str, pd.D
 def stored_runs(dataset: Path) -> list[StoredRun]:
     """The runs in a data set's folder, without those whose record is damaged: a new run may replace those."""
     runs = []
-    for path in sorted(dataset.glob("*/seed-*/run.json")):
+    for path in sorted_paths(dataset.glob("*/seed-*/run.json")):
         with suppress(InputError):
             runs.append(StoredRun(path.parent, read_record(path, RunRecord)))
     format1.mark_older_code([run.record for run in runs])
@@ -114,6 +121,13 @@ def update_record(run: StoredRun, **changes: object) -> None:
 def _folder_name(label: str) -> str:
     plain = safe_name(label.translate(str.maketrans(":=/ #", "---+_")))
     return plain if plain != "dataset.json" and not plain.endswith(".csv") else f"{plain}-system"
+
+
+def _row_folder(dataset: Path, label: str, runs: Mapping[Path, RunRecord]) -> Path:
+    """A stored row keeps its folder, though an earlier release may have named that by other rules."""
+    usual = dataset / _folder_name(label)
+    stored = [folder.parent for folder, run in runs.items() if run.label == label]
+    return stored[0] if stored and usual not in stored else usual
 
 
 def save_run(
@@ -133,7 +147,7 @@ def save_run(
         runs = {run.folder: run.record for run in stored_runs(dataset)}
         record = placed(record, list(runs.values()), dataset.resolve().parents[1])
         record = record.model_copy(update={"tables": describe(tables, files)})
-        folder = dataset / _folder_name(record.label) / f"seed-{record.seed}"
+        folder = _row_folder(dataset, record.label, runs) / f"seed-{record.seed}"
         earlier, kept = runs.get(folder), folder / _LAST_COMPLETE
         if earlier and not replace:
             raise InputError(

@@ -97,7 +97,7 @@ class _Channel:
 
 def serve(folder: str, forks: bool) -> None:
     """Serve until the run is gone. `folder` was made for this worker, and is all that it deletes."""
-    channel = _Channel()
+    channel, run = _Channel(), os.getppid()
     faulthandler.enable()
     with suppress(EOFError, BrokenPipeError):
         while True:
@@ -108,7 +108,7 @@ def serve(folder: str, forks: bool) -> None:
             pid = os.fork()
             if pid == 0:
                 _perform_jobs(channel, start, folder)
-            code = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+            code = processes.wait_for_fork(pid, run)
             processes.kill_group(pid)
             channel.send(Ended(code))
     shutil.rmtree(folder, ignore_errors=True)

@@ -23,6 +23,8 @@ _PREALLOCATION_VARIABLE = "XLA_PYTHON_CLIENT_PREALLOCATE"
 # Dask's nanny sets some of these, even in the notebook that starts a cluster, so no inherited value counts.
 _FIXED_VARIABLES = {
     "PYTHONHASHSEED": "0",
+    # On Windows, printing a letter outside the local code page would otherwise fail a unit.
+    "PYTHONIOENCODING": "utf-8:backslashreplace",
     # glibc would hand each large array back to the kernel, and fault it in again at the next step.
     "MALLOC_MMAP_THRESHOLD_": str(2**25),
     "MALLOC_TRIM_THRESHOLD_": str(2**27),

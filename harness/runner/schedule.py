@@ -4,9 +4,9 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import Future
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 
 from safetensors.numpy import save
 
@@ -81,7 +81,7 @@ def _perform_all(
             for job in ready:
                 start(job)
             running, ready = running + len(ready) - 1, []
-            job, future = finished.get()
+            job, future = _next(finished)
             outcome = ledger.checked(job, _outcome_of(future))
             if not outcome.error:
                 outcome = _with_first_step(done[job.needs.key], outcome) if job.needs else outcome
@@ -92,6 +92,13 @@ def _perform_all(
                 yield from ((follower, outcome) for follower in waiting[job.key])
             else:
                 done[job.key], ready = _summary(outcome), waiting[job.key]
+
+
+def _next(finished: SimpleQueue[tuple[Job, Future[Outcome]]]) -> tuple[Job, Future[Outcome]]:
+    """Waits in short spells, since on Windows Ctrl-C can't interrupt a wait."""
+    while True:
+        with suppress(Empty):
+            return finished.get(timeout=0.2)
 
 
 def _outcome_of(future: Future[Outcome]) -> Outcome:

@@ -44,6 +44,13 @@ class _DiedError(Exception):
     """The unit's process, or the whole worker, has ended. The argument is the exit code."""
 
 
+def _listen(answers: IO[bytes], messages: "queue.SimpleQueue[Any]") -> None:
+    with answers, suppress(Exception):
+        while True:
+            messages.put(pickle.load(answers))
+    messages.put(None)
+
+
 class Worker:
     """Performs the jobs of one system, each in a fresh process unless they may share one.
 
@@ -51,39 +58,43 @@ class Worker:
     """
 
     def __init__(self, loader: SystemLoader, variables: Mapping[str, str]) -> None:
-        self.code_key, self._inputs, self._started = loader.code_key, loader.current_inputs(), time.time()
-        self._folder = Path(tempfile.mkdtemp(prefix="callmark-"))
-        self._log = (self._folder / "log").open("a+b", buffering=0)
-        self._own_variables = [*variables, "TMPDIR", "TEMP", "TMP"]
-        self._forks = processes.CAN_FORK
+        self.code_key, self._inputs = loader.code_key, loader.current_inputs()
+        self._folder = processes.new_worker_folder()
+        self._log = (self._folder / processes.LOG_NAME).open("a+b", buffering=0)
+        self._variables, self._forks = variables, processes.CAN_FORK
+        self._preload: list[str] = []
+        self._process: processes.ProcessTree | None = None
+        self._process_started, self._scratch, self._group = 0.0, self._folder / "scratch", ""
+        self._rows_served: set[str] = set()
+        self._is_killed, self._killing = False, threading.Lock()
+        self._start_server()
+
+    def _start_server(self) -> None:
+        self._started = time.time()
         self._server = subprocess.Popen(
             [sys.executable, "-u", "-c", _START, str(self._folder), str(self._forks), *sys.path],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
-            env={**os.environ, **variables},
-            start_new_session=True,
+            env={**os.environ, **self._variables},
+            **processes.detached(),
         )
         self._messages: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        threading.Thread(target=self._listen, daemon=True).start()
-        self._preload: list[str] = []
-        self._process: psutil.Process | None = None
-        self._process_started, self._scratch, self._group = 0.0, self._folder / "scratch", ""
-        self._rows_served: set[str] = set()
+        threading.Thread(target=_listen, args=(self._server.stdout, self._messages), daemon=True).start()
 
     def can_take(self, job: Job) -> bool:
-        """Whether this worker is alive and can give the job a process of the kind that it needs."""
-        fits = self._forks or (self._process is not None and job.process_group == self._group)
-        return fits and job.loader.code_key == self.code_key and self._server.poll() is None
+        """Whether the job is of this worker's system."""
+        return job.loader.code_key == self.code_key
 
     def perform(self, job: Job, timeout: float | None) -> Outcome:
         """Do the job within `timeout` seconds, and return its outcome with its log and its inputs."""
         try:
-            if job.process_group != self._group:
+            if job.process_group != self._group or self._server.poll() is not None:
                 self._end_process()
             if self._process is None:
                 self._start_process(job.process_group)
-            self._log.truncate(0)
+            # Windows writes at the position that the worker shares with this process, not at the end.
+            self._log.truncate(self._log.seek(0))
             folder = CommandFolder(job.loader)
             self._send(pickle.dumps((job, timeout)))
             # The extra moment lets the process print where it hangs.
@@ -93,23 +104,29 @@ class Worker:
             outcome = self._with_usage(answer.outcome, answer.usage, job)
         except TimeoutError:
             outcome = Outcome(error=f"no result within the time-out of {timeout:g} s")
-            self.kill()
+            self._kill_server()
+            self._end_process()
         except _DiedError as death:
             outcome = Outcome(error=f"the worker died ({processes.describe_exit(death.args[0])})")
         if not job.process_group or CHANGED in outcome.inputs.values():
             self._end_process()
         self._log.seek(max(self._log.seek(0, os.SEEK_END) - _LOG_TAIL_BYTES, 0))
-        return replace(outcome, log=self._log.read().decode(errors="replace"))
+        return replace(outcome, log=self._log.read().decode(errors="replace").replace("\r\n", "\n"))
 
     def _start_process(self, group: str) -> None:
+        with self._killing:
+            # Without forks, the server was the last unit's process.
+            if self._server.poll() is not None and not self._is_killed:
+                self._close_requests()
+                self._start_server()
         self._scratch = Path(tempfile.mkdtemp(dir=self._folder))
         self._group, self._process_started, self._rows_served = group, time.time(), set()
-        self._send(Start(self._scratch, self._preload, self._own_variables))
-        self._process = psutil.Process(self._receive(math.inf).pid)
+        self._send(Start(self._scratch, self._preload, [*self._variables, "TMPDIR", "TEMP", "TMP"]))
+        self._process = processes.ProcessTree(self._receive(math.inf).pid)
 
     def _end_process(self) -> None:
         if self._process is not None:
-            processes.kill_tree(self._process)
+            self._process.kill()
             with suppress(_DiedError):
                 while True:
                     self._receive(math.inf)
@@ -137,12 +154,6 @@ class Worker:
             comparable_seconds=outcome.comparable_seconds if is_comparable else None,
         )
 
-    def _listen(self) -> None:
-        with cast(IO[bytes], self._server.stdout) as answers, suppress(Exception):
-            while True:
-                self._messages.put(pickle.load(answers))
-        self._messages.put(None)
-
     def _send(self, message: object) -> None:
         # If the worker is gone, the next `_receive` says how it ended.
         with suppress(OSError):
@@ -164,25 +175,33 @@ class Worker:
                 if time.monotonic() > deadline:
                     raise TimeoutError from None
         if message is None or isinstance(message, Ended):
-            code = self.kill() if message is None else message.code
+            code = self._kill_server() if message is None else message.code
             self._process = None
             shutil.rmtree(self._scratch, ignore_errors=True)
             raise _DiedError(code)
         return message
 
-    def kill(self) -> int:
-        """End the worker and all that it started, and return its exit code. Any thread may call this."""
+    def _kill_server(self) -> int:
         if process := self._process:
-            processes.kill_tree(process)
+            process.kill()
         if self._server.poll() is None:
             with suppress(psutil.Error):
                 processes.kill_tree(psutil.Process(self._server.pid))
         return self._server.wait()
 
+    def _close_requests(self) -> None:
+        with suppress(OSError):
+            cast(IO[bytes], self._server.stdin).close()
+
+    def kill(self) -> None:
+        """End the worker and all that it started, for good. Any thread may call this."""
+        with self._killing:
+            self._is_killed = True
+            self._kill_server()
+
     def close(self) -> None:
         """End the worker, and delete the folder that was made for it."""
         self.kill()
-        with suppress(OSError):
-            cast(IO[bytes], self._server.stdin).close()
+        self._close_requests()
         self._log.close()
         shutil.rmtree(self._folder, ignore_errors=True)

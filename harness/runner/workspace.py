@@ -37,6 +37,6 @@ class Workspace:
         Each number of `threads` has its own work too, since it can change a result's last bits.
         """
         file = self._generation_file(configured)
-        generation = digest_of(file.exists() and file.read_text(), threads)
+        generation = digest_of(file.exists() and file.read_text(encoding="ascii"), threads)
         loader = replace(configured.loader, cache_key=digest_of(configured.loader.cache_key, generation))
         return replace(configured, generation=generation, loader=loader)

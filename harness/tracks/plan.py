@@ -1,7 +1,6 @@
 """A data set made ready to run: what the plans of all tracks share."""
 
 import logging
-import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import asdict, replace
@@ -17,6 +16,7 @@ from callmark.contract.system import System
 from callmark.data.loading import data_folder
 from callmark.data.model import Provenance
 from callmark.data.recordings import Probed, probe_all, why_unsearchable
+from callmark.formats.files import relative_path
 from callmark.results.records import DataSetRecord, RecordingRecord
 from callmark.runner.first_steps import TrainingSet
 from callmark.runner.jobs import Arrays
@@ -129,7 +129,7 @@ class Plan(ABC):
                 seconds=found.seconds,
                 rate=found.rate,
                 digest=found.digest,
-                file=os.path.relpath(self._files[name], folder),
+                file=relative_path(self._files[name], folder),
             )
             for name, found in self.probed.items()
         }

@@ -21,7 +21,7 @@ from callmark.contract.errors import InputError
 from callmark.data.description import DESCRIPTION_FILE
 from callmark.data.loading import data_folder, load_dataset, tracks_served
 from callmark.data.recordings import probe_all
-from callmark.formats.files import safe_name, write_whole
+from callmark.formats.files import move, safe_name, write_whole
 from callmark.formats.submissions import DETAILS_FILE, MOST_MEGABYTES
 from callmark.formats.tables.writing import write_csv
 from callmark.plugins.configured import SystemLike
@@ -127,7 +127,7 @@ def new_challenge(
         _add_baselines(board, kit, challenge, baselines)
         publish_challenge(board)
         for folder in _FOLDERS:
-            Path(draft, folder).rename(out / folder)
+            move(Path(draft, folder), out / folder)
     start_repository(out / "board")
     sizes = {"development": len(split.development)} | {part: len(split.parts[part]) for part in PARTS}
     return NewChallenge(out / "kit", out / "secret", out / "board", track, sizes)

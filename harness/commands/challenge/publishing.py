@@ -8,6 +8,7 @@ from pathlib import Path
 from callmark.commands.challenge.history import SUBMISSIONS, arrival_order
 from callmark.commands.challenge.scoring import PartScorer
 from callmark.commands.challenge.sealing import KEY_FILE, seal, secret_labels
+from callmark.contract.digests import sorted_paths
 from callmark.contract.errors import InputError
 from callmark.data.folders import CHALLENGE_FILE
 from callmark.formats.submissions import Submission, read_submission_folder
@@ -83,7 +84,7 @@ def _secret_beside(board: Path) -> Path | None:
 def _submissions_in(folder: Path) -> list[Submission]:
     if folder.is_symlink():
         raise InputError(f"{folder} is a link. Make it a folder again.")
-    paths = sorted(folder.iterdir()) if folder.is_dir() else []
+    paths = sorted_paths(folder.iterdir()) if folder.is_dir() else []
     # A hidden folder is still read, so that no submission is left out in silence.
     notes = {path for path in paths if path.is_file() and (path.name == _INDEX or path.name.startswith("."))}
     return [read_submission_folder(path) for path in paths if path not in notes]

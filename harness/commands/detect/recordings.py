@@ -21,6 +21,7 @@ _MOST_SUFFIXES_NAMED = 10
 class Found:
     """Audio files by their absolute `paths`, and the folder that all the places named share.
 
+    Where the places lie on several Windows drives, `root` is that of the first place's drive.
     `others` counts the files beside them that are neither audio nor tables, by suffix.
     """
 
@@ -38,6 +39,11 @@ class Found:
 
     def __contains__(self, path: object) -> bool:
         return path in self._distinct
+
+
+def name_under(root: Path, path: Path) -> str:
+    """A file's path from `root`, with forward slashes. On another drive, it starts at that drive's top."""
+    return path.relative_to(root if path.is_relative_to(root) else path.anchor).as_posix()
 
 
 def as_paths(places: Places | None) -> list[Path]:
@@ -79,5 +85,6 @@ def find_audio(places: Sequence[Path]) -> Found:
     others = _by_suffix(
         path for path in files.difference(paths) if path.suffix.lower() not in ANNOTATION_SUFFIXES
     )
-    root = Path(os.path.commonpath([place if place.is_dir() else place.parent for place in places]))
-    return Found(paths, root, others)
+    folders = [place if place.is_dir() else place.parent for place in places]
+    root = os.path.commonpath([folder for folder in folders if folder.is_relative_to(folders[0].anchor)])
+    return Found(paths, Path(root), others)

@@ -1,6 +1,7 @@
 """The review page's addresses, and the checks that keep other sites and users out."""
 
 import math
+import mimetypes
 import secrets
 import threading
 from collections.abc import Callable
@@ -42,6 +43,9 @@ def create_app(
         learn: Learns the target with the given id again.
         changed: Is called after each change to the project.
     """
+    # Windows' registry may call these plain text, and the browser would then refuse them.
+    mimetypes.add_type("text/javascript", ".js")
+    mimetypes.add_type("text/css", ".css")
     app = Flask(__name__, static_folder=None)
     app.config["MAX_CONTENT_LENGTH"] = _MOST_REQUEST_BYTES
     app.register_blueprint(_routes(session, learn), url_prefix=f"/{secret}")

@@ -11,6 +11,7 @@ import av
 import numpy as np
 from numpy.typing import NDArray
 
+from callmark.contract.change_times import change_time_ns
 from callmark.contract.decoding import containers, ffmpeg, flac, frames, mp3, pcm, wav
 from callmark.contract.decoding.layout import (
     MEAN_OF_CHANNELS,
@@ -115,7 +116,7 @@ class AudioFile:
 
     def _current_stamp(self) -> Stamp:
         status = self.path.stat()
-        return Stamp(status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        return Stamp(status.st_size, status.st_mtime_ns, change_time_ns(self.path, status))
 
     @contextmanager
     def _naming_faults(self) -> Iterator[None]:

@@ -27,7 +27,7 @@ from callmark.data.downloads.manifest import Manifest, write_manifest
 from callmark.data.downloads.remote_file import RemoteFile
 from callmark.data.downloads.transfer import Archive, download, md5_of
 from callmark.data.downloads.unpacking import gigabytes, require_space, unpack, unpack_remote
-from callmark.formats.files import safe_name, write_whole
+from callmark.formats.files import move, safe_name, write_whole
 
 _WORK_FOLDER, _LOCK_FILE = ".download", ".download.lock"
 _log = logging.getLogger("callmark")
@@ -126,7 +126,7 @@ def _carry_out(plan: Plan) -> None:
     for name in manifest:
         (plan.folder / name).parent.mkdir(parents=True, exist_ok=True)
         if (unpacked / name).exists():
-            (unpacked / name).replace(plan.folder / name)
+            move(unpacked / name, plan.folder / name)
     # Published figures stand only beside data known to be the edition, by checksum or else by its counts.
     fields = {"name": plan.source.name, "credit": plan.source.credit}
     fields |= {"edition": plan.source.name} if plan.is_checked else {}

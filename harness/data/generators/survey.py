@@ -38,7 +38,7 @@ def generate_survey(folder: str | Path, seed: int = 0, size: float = 1.0) -> Non
         targets.append(_Target(name, seconds, voice, [voice.look_alike(rng) for _ in range(3)]))
     count = max(round(_RECORDINGS * size), _FEWEST_RECORDINGS)
     with new_data_set(Path(folder), CREDIT) as draft:
-        with (draft / DESCRIPTION_FILE).open("a", encoding="utf-8") as description:
+        with (draft / DESCRIPTION_FILE).open("a", encoding="utf-8", newline="\n") as description:
             description.write(f'tracks = ["{SURVEY}"]\n')
         # The targets take turns, and every fourth turn is nobody's. The shuffle keeps that out of the names.
         for number, turn in enumerate(rng.permutation(count).tolist(), 1):

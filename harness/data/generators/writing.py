@@ -16,6 +16,7 @@ from callmark.contract.digests import digest_of
 from callmark.contract.errors import InputError
 from callmark.data.description import DESCRIPTION_FILE
 from callmark.formats.annotations.dcase import EVENT_COLUMNS, TARGET
+from callmark.formats.files import move
 
 SIZE_LIMITS = (0.25, 100.0)
 
@@ -41,14 +42,14 @@ def new_data_set(folder: Path, credit: str) -> Iterator[Path]:
     try:
         name, credit = (json.dumps(text, ensure_ascii=False) for text in (folder.name, credit))
         about = f"name = {name}\ncredit = {credit}\nsynthetic = true\n"
-        (draft / DESCRIPTION_FILE).write_text(about, encoding="utf-8")
+        (draft / DESCRIPTION_FILE).write_text(about, encoding="utf-8", newline="\n")
         yield draft
         if folder.exists():
             # Replacing the folder itself would strand a shell that stands in it.
             for entry in list(draft.iterdir()):
-                entry.rename(folder / entry.name)
+                move(entry, folder / entry.name)
         else:
-            draft.rename(folder)
+            move(draft, folder)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
 

@@ -32,12 +32,12 @@ class OutsideDetector(Detector):
         self._shots, self._seed = shots, seed
 
     def detect(self, audio: Audio, start: float) -> NDArray[np.float64]:
-        with TemporaryDirectory() as scratch:
+        with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
             folder, output = Path(scratch, "data", "recordings"), Path(scratch, "predictions.csv")
             folder.mkdir(parents=True)
             recording, offset = self._lay_out_audio(audio, start, folder)
             table = recording.with_suffix(".csv")
-            self._shots_table(recording.name).to_csv(table, index=False)
+            self._shots_table(recording.name).to_csv(table, index=False, lineterminator="\n")
             places = {"audio": recording, "shots": table, "folder": folder, "root": folder.parent}
             self._command.run({**self.settings, **places, "seed": self._seed}, output)
             events = (
@@ -83,14 +83,15 @@ class OutsideClassifier(Classifier):
 
     def fit(self, rows: Sequence[LabelledRow], seed: int) -> None:
         # The folder lasts as long as this fold does, so the command can keep its model there between calls.
-        self._scratch, self._seed = TemporaryDirectory(), seed
+        self._scratch, self._seed = TemporaryDirectory(ignore_cleanup_errors=True), seed
         self._folder = Path(self._scratch.name)
         self._files: dict[str, Path] = {}
         boxes = [
             (row.song_type, row.t_min, row.f_min, row.t_max, row.f_max, int(row.present)) for row in rows
         ]
         labels = pd.DataFrame(boxes, columns=["songtype_id", "t_min", "f_min", "t_max", "f_max", "present"])
-        self._row_table(rows).join(labels).to_csv(self._folder / "training.csv", index=False)
+        training = self._row_table(rows).join(labels)
+        training.to_csv(self._folder / "training.csv", index=False, lineterminator="\n")
 
     def _file(self, audio: Audio) -> Path:
         if audio.digest not in self._files:
@@ -105,7 +106,7 @@ class OutsideClassifier(Classifier):
 
     def score(self, rows: Sequence[Row]) -> NDArray[np.float64]:
         asked, output = self._folder / "rows.csv", self._folder / "scores.csv"
-        self._row_table(rows).to_csv(asked, index_label="row")
+        self._row_table(rows).to_csv(asked, index_label="row", lineterminator="\n")
         output.unlink(missing_ok=True)
         places = {"training": self._folder / "training.csv", "rows": asked, "folder": self._folder}
         self._command.run({**self.settings, **places, "seed": self._seed}, output)

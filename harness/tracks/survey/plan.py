@@ -231,7 +231,7 @@ class SurveyPlan(Plan):
         searched, reviewing = [self._recordings[name] for name in self._searched(task)], self._reviewing(task)
         given = digest_of(
             [shots.audio.digest for shots in examples],
-            drawn.to_csv(index=False),
+            drawn.to_csv(index=False, lineterminator="\n"),
             [audio.digest for audio in searched],
             reviewing
             and [

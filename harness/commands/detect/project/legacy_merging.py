@@ -8,6 +8,7 @@ from callmark.commands.detect.project.forgetting import delete_recording
 from callmark.commands.detect.project.registering import unseen_namesake
 from callmark.commands.detect.project.store import Project, Row, path_of, storable
 from callmark.commands.detect.project.written import remove_file
+from callmark.commands.detect.recordings import name_under
 
 _SHARED_TARGET = "SELECT target FROM searches WHERE recording IN (?, ?) AND problem = '' "
 "GROUP BY target HAVING count(*) = 2"
@@ -29,7 +30,7 @@ def merge_searched_again(project: Project, numbers: Sequence[int], root: Path) -
         return
     namesakes, found_again, old_count = [], 0, 0
     for new in (project.get("recordings", number) for number in numbers):
-        old = unseen_namesake(project, storable((path_of(new) or root).relative_to(root).as_posix()))
+        old = unseen_namesake(project, storable(name_under(root, path_of(new) or root)))
         target = project.value(_SHARED_TARGET, old["id"], new["id"]) if old else None
         if old and target:
             before = project.rows(_BEST, old["id"], target, -1)

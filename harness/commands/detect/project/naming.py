@@ -97,7 +97,9 @@ class Names:
                 break
 
     def _folder_name(self, folder: Path) -> PurePosixPath:
-        known = next((outer for outer in (folder, *folder.parents) if outer in self._folders), self._root)
+        # A folder on another Windows drive lies outside the root.
+        root = self._root if folder.is_relative_to(self._root) else folder
+        known = next((outer for outer in (folder, *folder.parents) if outer in self._folders), root)
         if known not in self._folders:
             options = (ending.replace("/", "-") for ending in _endings(known))
             self._folders[known] = PurePosixPath(_first_free(options, self._top_names) if self._names else "")

@@ -9,7 +9,7 @@ from pathlib import Path
 from callmark.commands.detect.project.edits import DETECTIONS_FILE, edited_tables
 from callmark.commands.detect.project.legacy import migrate, old_tables
 from callmark.commands.detect.project.registering import locate
-from callmark.commands.detect.project.store import Project, database_of, path_of
+from callmark.commands.detect.project.store import Project, database_of, path_of, stored_path
 from callmark.commands.detect.project.tables import write_tables
 from callmark.commands.detect.project.verdicts import keep_missing_clips
 from callmark.commands.detect.recordings import Places, absolute, as_paths, find_audio
@@ -41,7 +41,7 @@ def open_project(folder: Path, *, create: bool = False, audio: Places | None = N
                 if home is None:
                     migrate(project)
                 else:
-                    _follow_move(project, Path(os.fsdecode(home)))
+                    _follow_move(project, stored_path(home))
                 project.run("DELETE FROM project")
                 project.insert("project", home=here)
         if audio:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from callmark.commands.detect.project.naming import TABLE_ENDING, Names, site_folder
 from callmark.commands.detect.project.store import Project, Row, path_of, storable
-from callmark.commands.detect.recordings import Found
+from callmark.commands.detect.recordings import Found, name_under
 from callmark.data.recordings import Probed, probe_all
 from callmark.formats.clock import start_time
 
@@ -142,7 +142,7 @@ def locate(project: Project, found: Found) -> int:
     for some in probed_in_turn(found.paths, [0]):
         with project.transaction():
             for probed in (probes[0] for probes in some):
-                name = storable(probed.path.relative_to(found.root).as_posix())
+                name = storable(name_under(found.root, probed.path))
                 if row := known_as(project, probed, found) or unseen_namesake(project, name):
                     note_file(project, row["id"], probed)
                     located += 1

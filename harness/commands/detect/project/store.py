@@ -112,9 +112,15 @@ def storable(text: str) -> str:
     return os.fsencode(text).decode(errors="backslashreplace")
 
 
+def stored_path(cell: bytes) -> Path:
+    """An absolute path from the database, which may have been written on another operating system."""
+    text = os.fsdecode(cell)
+    return Path(text if text.startswith("/") else text.replace("\\", "/"))
+
+
 def path_of(recording: Row) -> Path | None:
     """Where a row of `recordings` was last seen, if that is known."""
-    return Path(os.fsdecode(recording["path"])) if recording["path"] else None
+    return stored_path(recording["path"]) if recording["path"] else None
 
 
 class Project:

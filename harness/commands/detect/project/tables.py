@@ -16,6 +16,7 @@ from callmark.commands.detect.project.store import Project, Row, path_of, storab
 from callmark.commands.detect.project.written import is_current, remove_file, replace_file
 from callmark.contract.digests import digest_of
 from callmark.formats.annotations import dcase, raven
+from callmark.formats.files import require_closed
 from callmark.formats.tables.writing import as_text
 
 RECORDINGS_FILE = "recordings.csv"
@@ -65,6 +66,7 @@ def write_tables(project: Project) -> None:
     """
     with FileLock(project.files / "tables.lock"):
         take_typed_verdicts(project)
+        require_closed(project.folder / name for name in (DETECTIONS_FILE, RECORDINGS_FILE))
         if (
             project.row("SELECT 1 FROM searches WHERE problem = ''")
             or (project.folder / DETECTIONS_FILE).exists()
