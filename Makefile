@@ -2,13 +2,19 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: benchmark test lint floors bench
+.PHONY: benchmark test test-windows lint floors bench
 
 benchmark: $(VENV)/has-callmark
 	$(BIN)/callmark run
 
 test: $(VENV)/has-test
 	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal -q
+
+# The first tests run in Windows' Python, and the second carry results between it and Linux's.
+test-windows: $(VENV)/has-test
+	PYTHON=$(BIN)/python .ci/wine --install
+	.ci/wine -m pytest tests/windows -q
+	CALLMARK_TEST_WINE=1 $(BIN)/pytest tests/windows -q
 
 lint: $(VENV)/has-lint
 	$(BIN)/ruff check .

@@ -44,7 +44,7 @@ def write_recording(path, calls=CALLS, seed=0, marks=None, seconds=3.6):
     soundfile.write(path, samples, RATE)
     rows = zip(calls, marks or ["POS"] * len(calls), strict=True)
     lines = [f"{path.name},{start:.3f},{end:.3f},{mark}\n" for (start, end), mark in rows]
-    path.with_suffix(".csv").write_text("".join(["Audiofilename,Starttime,Endtime,Q\n", *lines]))
+    path.with_suffix(".csv").write_text("".join(["Audiofilename,Starttime,Endtime,Q\n", *lines]), "utf-8")
 
 
 def detection_set(folder, count=3):
@@ -77,7 +77,7 @@ def seeded_system(folder, more="", name="seeded.py"):
     """`more` is code that runs in `detect`."""
     folder.mkdir(parents=True, exist_ok=True)
     extra = textwrap.indent(textwrap.dedent(more), " " * 8)
-    (folder / name).write_text(SEEDED.replace("        # MORE", extra))
+    (folder / name).write_text(SEEDED.replace("        # MORE", extra), encoding="utf-8")
     return folder / name
 
 
