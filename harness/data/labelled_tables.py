@@ -10,7 +10,7 @@ from callmark.contract.errors import InputError
 from callmark.data.dcase import class_name
 from callmark.formats.annotations.matching import RecordingIndex, find_recordings, path_parts, recording_stem
 from callmark.formats.annotations.reading import ANNOTATION_SUFFIXES, read_annotation_file
-from callmark.formats.annotations.sounds import Annotations
+from callmark.formats.annotations.sounds import Annotations, Sounds, concatenate
 from callmark.formats.audio_files import is_audio_file
 from callmark.formats.tables.reading import MissingColumnsError
 
@@ -28,16 +28,19 @@ def read_tables(
     recordings = list(filter(is_audio_file, files))
     index = RecordingIndex(recordings)
     parts, labelled, covered_folders = [], set(), set()
+    table_by_row, path_by_row = list[str](), list[Path]()
     for table, annotations in _annotation_files(folder, files, index, label_column).items():
         sounds, own = annotations.sounds, index.of_table(table)
         paths = _paths(sounds, table, index, audio_required=audio_required)
         if annotations.format == "DCASE":
             sounds = sounds.assign(label=[class_name(label or "Q", table) for label in sounds["label"]])
-        parts.append(sounds.assign(table=str(table), path=pd.Series(paths, sounds.index, object)))
+        parts.append(sounds)
+        table_by_row += [str(table)] * len(sounds)
+        path_by_row += paths
         labelled |= {*paths, own} if own else set(paths)
-        if own is None and sounds["file"].any():
+        if own is None and any(sounds["file"]):
             covered_folders.add(Path(os.path.commonpath([path.parent for path in set(paths)])))
-        elif own is None and sounds.empty and not audio_required:
+        elif own is None and not len(sounds) and not audio_required:
             labelled.add(table.with_name(f"{recording_stem(table)}.wav"))
     named = {path.with_suffix("") for path in labelled}
     quiet = {
@@ -49,7 +52,8 @@ def read_tables(
         _log.warning(
             "%d recording(s) have no row, and count as without calls, such as %s.", len(quiet), min(quiet)
         )
-    return pd.concat(parts, ignore_index=True), labelled | set(quiet.values())
+    boxes = concatenate(parts).frame().assign(table=table_by_row, path=pd.Series(path_by_row, dtype=object))
+    return boxes, labelled | set(quiet.values())
 
 
 def _annotation_files(
@@ -81,9 +85,9 @@ def _annotation_files(
     return tables
 
 
-def _paths(sounds: pd.DataFrame, table: Path, index: RecordingIndex, *, audio_required: bool) -> list[Path]:
+def _paths(sounds: Sounds, table: Path, index: RecordingIndex, *, audio_required: bool) -> list[Path]:
     """Each row's recording. One that isn't there, and needn't be, gets the path that it would have."""
-    found = find_recordings(sounds, table, index)
+    found = find_recordings(sounds["file"], table, index)
     paths = []
     for path, written, row in zip(found, sounds["file"], sounds["row"], strict=True):
         if path is None and audio_required:

@@ -51,13 +51,14 @@ def _read(table: Path, label_column: str | None) -> pd.DataFrame:
     annotations = read_annotation_file(table, label_column)
     if annotations.doubt:
         _log.warning("%s: %s", table, annotations.doubt)
-    rows = annotations.sounds.assign(kind=annotations.sounds["certain"].map({True: POS, False: UNK}))
+    rows = annotations.sounds.frame()
+    rows["kind"] = rows["certain"].map({True: POS, False: UNK})
     # In any format, a row labelled NEG or UNK is so for every target.
     marks = rows["label"].str.upper()
     is_mark = marks.isin([NEG, UNK])
     rows = rows.assign(kind=rows["kind"].mask(is_mark, marks), label=rows["label"].mask(is_mark, ""))
     if annotations.negatives is not None:
-        rows = pd.concat([rows, annotations.negatives.assign(kind=NEG)], ignore_index=True)
+        rows = pd.concat([rows, annotations.negatives.frame().assign(kind=NEG)], ignore_index=True)
     if rows.empty:
         raise InputError(f"{table}: it has no labelled sounds. Label at least one call.")
     return rows.assign(
@@ -79,7 +80,7 @@ def _with_paths(rows: pd.DataFrame, paths: Sequence[Path | None]) -> pd.DataFram
 
 
 def _in_recording(rows: pd.DataFrame, table: Path, recording: Path) -> pd.DataFrame:
-    named = find_recordings(rows, table, RecordingIndex([recording]))
+    named = find_recordings(rows["file"], table, RecordingIndex([recording]))
     is_here = [not file or path is not None for file, path in zip(rows["file"], named, strict=True)]
     if not any(is_here):
         files = ", ".join(rows["file"].unique()[:5])
@@ -95,11 +96,11 @@ def _in_recording(rows: pd.DataFrame, table: Path, recording: Path) -> pd.DataFr
 def _in_any_recording(
     rows: pd.DataFrame, table: Path, named: Sequence[Path], others: Sequence[Path]
 ) -> pd.DataFrame:
-    paths = find_recordings(rows, table, RecordingIndex(named))
+    paths = find_recordings(rows["file"], table, RecordingIndex(named))
     if len(named) == 1:
         paths = [path if file else named[0] for file, path in zip(rows["file"], paths, strict=True)]
     is_missing = [path is None for path in paths]
-    elsewhere = iter(find_recordings(rows[is_missing], table, RecordingIndex(others)))
+    elsewhere = iter(find_recordings(rows["file"][is_missing], table, RecordingIndex(others)))
     paths = [
         path or next(elsewhere) or _as_written(file, table)
         for file, path in zip(rows["file"], paths, strict=True)

@@ -8,6 +8,7 @@ import logging
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -119,27 +120,32 @@ def _rejected(
     partners: Mapping[str, str],
 ) -> pd.DataFrame:
     """Each call's box in the partner recording, at a like place but clear of that class."""
-    boxes_in = dict(list(boxes.groupby("recording")))
-    copies = []
-    for _, own in calls.groupby(["recording", "label"]):
-        name, label = own[["recording", "label"]].iloc[0]
-        source, host = recordings[name], recordings[partners[name]]
-        spans = own[["start", "end"]].to_numpy(np.float64)
+    box_rows: dict[Any, Any] = boxes.groupby(["recording", "label"]).indices
+    call_rows: dict[Any, Any] = calls.groupby(["recording", "label"]).indices
+    box_spans, call_spans = (table[["start", "end"]].to_numpy(np.float64) for table in (boxes, calls))
+    copied_rows, copies = [], []
+    for (name, label), rows in sorted(call_rows.items()):
+        source, host, spans = recordings[name], recordings[partners[name]], call_spans[rows]
         lengths = np.minimum(spans[:, 1] - spans[:, 0], host.seconds)
         wanted = _moved_starts(spans, source.seconds, host.seconds)
         if host is source:
             # A recording without a partner gets its own boxes in reverse order.
             wanted = host.seconds - wanted - lengths
         wanted = wanted.clip(0, host.seconds - lengths)
-        taken = _taken(boxes_in.get(host.name, boxes[:0]), label)
+        in_host = [row for each in (label, ANY_CLASS) for row in box_rows.get((host.name, each), ())]
+        taken = _taken(box_spans[in_host])
         starts = np.array(
             [_clear_start(taken, *box, host.seconds) for box in zip(wanted, lengths, strict=True)]
         )
         # A copy has as many decimals as its original, or their number would tell the two apart.
         decimals = next((n for n in range(_DECIMALS) if np.array_equal(spans.round(n), spans)), _DECIMALS)
         starts = starts.round(decimals)
-        copies.append(own.assign(recording=host.name, start=starts, end=(starts + lengths).round(decimals)))
-    rejected = pd.concat(copies)
+        copied_rows += rows.tolist()
+        copies.append(np.column_stack([starts, (starts + lengths).round(decimals)]))
+    originals, moved = calls.iloc[copied_rows], np.vstack(copies)
+    rejected = originals.assign(
+        recording=originals["recording"].map(partners), start=moved[:, 0], end=moved[:, 1]
+    )
     if crowded := int(rejected["start"].isna().sum()):
         _log.warning("%d call(s) have no rejected row, for want of a place without their class.", crowded)
     return rejected.dropna(subset="start").drop_duplicates(["recording", "label", "start", "end"])
@@ -153,11 +159,10 @@ def _moved_starts(spans: Spans, source_seconds: float, host_seconds: float) -> N
     return np.asarray(share_of_room_before * max(host_seconds - extent, 0) + (spans[:, 0] - first) * squeeze)
 
 
-def _taken(boxes: pd.DataFrame, label: str) -> IntervalTree:
-    """The stretches of a recording where the class is, or may be."""
-    spans = boxes.loc[boxes["label"].isin([label, ANY_CLASS]), ["start", "end"]].to_numpy().tolist()
+def _taken(spans: Spans) -> IntervalTree:
+    """The stretches of a recording that a rejected row must keep clear of, given the class's `spans`."""
     taken = IntervalTree(
-        Interval(start - _CLEARANCE_SECONDS, end + _CLEARANCE_SECONDS) for start, end in spans
+        Interval(start - _CLEARANCE_SECONDS, end + _CLEARANCE_SECONDS) for start, end in spans.tolist()
     )
     taken.merge_overlaps()
     return taken

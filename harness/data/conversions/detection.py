@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -24,14 +25,16 @@ def make(labelled: LabelledFolder, provenance: Provenance) -> DetectionSet:
     """The detection set of `labelled`, with a subset for each class."""
     calls = usable_calls(labelled)
     uncertain = labelled.boxes[~labelled.boxes["certain"]]
-    uncertain_in = dict(list(uncertain.groupby("recording")))
+    spans, uncertain_spans = _spans(calls), _spans(uncertain)
+    uncertain_rows: dict[Any, Any] = uncertain.groupby(["label", "recording"]).indices
+    call_rows: dict[Any, Any] = calls.groupby(["label", "recording"]).indices
     endings = _name_endings(sorted(set(calls["label"])))
     references, recording_of = [], {}
-    for _, boxes in calls.groupby(["label", "recording"]):
-        label, recording = boxes[["label", "recording"]].iloc[0]
-        unknown = uncertain_in.get(recording, uncertain[:0])
-        unknown = unknown[unknown["label"].isin([label, ANY_CLASS])]
-        references.append(Reference(label, recording + endings[label], _spans(boxes), _spans(unknown)))
+    for (label, recording), rows in sorted(call_rows.items()):
+        unknown = sorted(
+            row for each in (label, ANY_CLASS) for row in uncertain_rows.get((each, recording), ())
+        )
+        references.append(Reference(label, recording + endings[label], spans[rows], uncertain_spans[unknown]))
         recording_of[references[-1].name] = recording
     audio = {name: labelled.audio[each] for name, each in recording_of.items() if each in labelled.audio}
     groups = {name: labelled.groups[each] for name, each in recording_of.items()}

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from callmark.formats.annotations import dcase, rfcx
@@ -20,7 +19,13 @@ from callmark.formats.annotations.raven import (
     SELECTION,
     VERDICT,
 )
-from callmark.formats.annotations.sounds import Annotations, sound_table, spans_of_durations
+from callmark.formats.annotations.sounds import (
+    Annotations,
+    Sounds,
+    concatenate,
+    sound_table,
+    spans_of_durations,
+)
 from callmark.formats.annotations.verdicts import NO, UNSURE, verdicts_in
 from callmark.formats.audio_files import AUDIO_SUFFIXES
 from callmark.formats.tables.reading import MissingColumnsError, read_table
@@ -46,6 +51,11 @@ _BAND_NAMES = {
 }
 _HERTZ_BY_UNIT = {"Hz": 1, "kHz": 1000, "": 1}
 _WARBLER_KILOHERTZ = {LOW: "bottom.freq", HIGH: "top.freq"}
+_HERTZ_BY_TITLE = {
+    side: {f"{name} {unit}": hertz for name in names for unit, hertz in _HERTZ_BY_UNIT.items()}
+    | {_WARBLER_KILOHERTZ[side]: 1000}
+    for side, names in _BAND_NAMES.items()
+}
 _KALEIDOSCOPE_FILE, _WARBLER_FILE = "IN FILE", "sound.files"
 _FILE_TITLES = [
     *(PATH, "file path", "audio path", FILE, _KALEIDOSCOPE_FILE, _WARBLER_FILE, dcase.NAME),
@@ -77,9 +87,9 @@ _TOTAL_WORDS = {"total", "totals", "grandtotal", "sum"}
 _FORMATS = {SELECTION: "Raven", _KALEIDOSCOPE_FILE: "Kaleidoscope", _WARBLER_FILE: "warbleR"}
 
 
-def read_headed(path: Path, label_column: str | None) -> Annotations:
-    """The sounds in the table at `path`, with labels from `label_column` or else from the usual column."""
-    table = _without_total(_read(path))
+def read_headed(path: Path, text: str, label_column: str | None) -> Annotations:
+    """The sounds in `text`, which came from `path`, with labels from `label_column` or the usual column."""
+    table = _without_total(_read(path, text))
     if SELECTION not in table and END in table and dcase.is_dcase(table):
         return _from_dcase(table)
     file_title, verdicts = _file_title(table), np.array(verdicts_in(table), str)
@@ -95,21 +105,20 @@ def read_headed(path: Path, label_column: str | None) -> Annotations:
         file=_files(table, file_title) if file_title else "",
     )
     sounds = _times_in_own_file(sounds, table)
+    is_sound = _is_first_view(sounds, table) if SELECTION in table else np.ones(len(sounds), bool)
     if "Species Code" in table:
         # BirdNET writes this row where it found nothing.
-        sounds = sounds[np.array(table.text("Species Code"), str) != "nocall"]
-    if SELECTION in table:
-        sounds = _one_view_each(sounds, table)
+        is_sound &= np.array(table.text("Species Code"), str) != "nocall"
     name = next((name for mark, name in _FORMATS.items() if mark in table), "CSV")
-    is_rejected = verdicts[sounds.index] == NO
-    negatives = sounds[is_rejected] if is_rejected.any() else None
-    return Annotations(sounds[~is_rejected].reset_index(drop=True), name, title, doubt, negatives)
+    is_rejected = is_sound & (verdicts == NO)
+    negatives = sounds.select(is_rejected) if is_rejected.any() else None
+    return Annotations(sounds.select(is_sound & ~is_rejected), name, title, doubt, negatives)
 
 
-def _read(path: Path) -> Table:
+def _read(path: Path, text: str) -> Table:
     for columns, aliases in _ALIASES_BY_COLUMNS.items():
         try:
-            return read_table(path, columns, aliases)
+            return read_table(path, columns, aliases, text=text)
         except MissingColumnsError:
             continue
     raise MissingColumnsError(
@@ -132,15 +141,16 @@ def _from_dcase(table: Table) -> Annotations:
     sounds = sound_table(table.spans(BEGIN, END), table.row_numbers)
     # The column's names are unreliable, and matter only where they tell recordings apart.
     if dcase.NAME in table and len(set(table.text(dcase.NAME))) > 1:
-        sounds["file"] = table.text(dcase.NAME)
-    classes, negatives = list[pd.DataFrame](), list[pd.DataFrame]()
+        sounds = sounds.assign(file=table.text(dcase.NAME))
+    classes, negatives = list[Sounds](), list[Sounds]()
     for title in dcase.class_titles(table):
         marks = np.array(dcase.class_marks(table, title), dtype="U3")
         labelled = sounds.assign(label="" if title == dcase.TARGET else title, certain=marks == "POS")
-        classes.append(labelled[marks != "NEG"])
-        negatives.append(labelled[marks == "NEG"])
-    in_order = pd.concat(classes).sort_values("row", kind="stable", ignore_index=True)
-    return Annotations(in_order, "DCASE", negatives=pd.concat(negatives, ignore_index=True))
+        classes.append(labelled.select(marks != "NEG"))
+        negatives.append(labelled.select(marks == "NEG"))
+    calls = concatenate(classes)
+    in_order = calls.select(np.argsort(calls["row"], kind="stable"))
+    return Annotations(in_order, "DCASE", negatives=concatenate(negatives))
 
 
 def _file_title(table: Table) -> str:
@@ -173,10 +183,7 @@ def _files(table: Table, title: str) -> list[str]:
 def _frequencies(table: Table, side: str) -> NDArray[np.float64] | float:
     # Kaleidoscope's Fmin and Fmax are measurements, in kHz for bats and in Hz otherwise.
     if _KALEIDOSCOPE_FILE not in table:
-        units = {
-            f"{name} {unit}": hertz for name in _BAND_NAMES[side] for unit, hertz in _HERTZ_BY_UNIT.items()
-        }
-        for title, hertz in (units | {_WARBLER_KILOHERTZ[side]: 1000}).items():
+        for title, hertz in _HERTZ_BY_TITLE[side].items():
             if title in table:
                 return table.numbers(title, required=False) * hertz
     return np.nan
@@ -194,15 +201,18 @@ def _channels(table: Table) -> NDArray[np.int64] | int:
     return channels.astype(np.int64)
 
 
-def _times_in_own_file(sounds: pd.DataFrame, table: Table) -> pd.DataFrame:
+def _times_in_own_file(sounds: Sounds, table: Table) -> Sounds:
     """Raven's Begin Time runs on through a sequence of files, while File Offset starts again in each."""
     if OFFSET in table:
         offsets = table.numbers(OFFSET, required=False)
         if (offsets < 0).any():
             raise table.error((offsets < 0).argmax(), f"{OFFSET} is negative.")
         # Begin Time has more digits where the two agree.
-        shift = (sounds["start"] - offsets).where(lambda gap: gap.abs() > 1e-4, 0.0)
-        sounds = sounds.assign(start=sounds["start"].where(shift == 0, offsets), end=sounds["end"] - shift)
+        shift = sounds["start"] - offsets
+        differs = np.abs(shift) > 1e-4
+        sounds = sounds.assign(
+            start=np.where(differs, offsets, sounds["start"]), end=sounds["end"] - np.where(differs, shift, 0)
+        )
         if not np.isnan(offsets).any():
             return sounds
     if (FILE in table or PATH in table) and _may_run_on(sounds):
@@ -211,16 +221,24 @@ def _times_in_own_file(sounds: pd.DataFrame, table: Table) -> pd.DataFrame:
     return sounds
 
 
-def _may_run_on(sounds: pd.DataFrame) -> bool:
+def _may_run_on(sounds: Sounds) -> bool:
     """Whether the files follow one another in time, in the order of the table or of their names."""
-    starts = sounds.groupby("file", sort=False)["start"].agg(["min", "max"])
+    if len(set(sounds["file"])) < 2:
+        return False
+    starts = sounds.frame().groupby("file", sort=False)["start"].agg(["min", "max"])
     orders = (starts, starts.sort_index())
-    return len(starts) > 1 and any((np.diff(order.to_numpy().ravel())[1::2] > 0).all() for order in orders)
+    return any((np.diff(order.to_numpy().ravel())[1::2] > 0).all() for order in orders)
 
 
-def _one_view_each(sounds: pd.DataFrame, table: Table) -> pd.DataFrame:
+def _is_first_view(sounds: Sounds, table: Table) -> NDArray[np.bool_]:
+    """True for one row of each selection: the one with the lowest upper frequency, which is the box's."""
+    selections = table.text(SELECTION)
+    if len(set(selections)) == len(selections):
+        return np.ones(len(sounds), bool)
     # Tables that were pasted together repeat selection numbers, so those alone don't tell views apart.
-    views = sounds.assign(selection=pd.Series(table.text(SELECTION), dtype=str).loc[sounds.index])
-    views = views.sort_values("high", na_position="last", kind="stable")
-    repeated = views.duplicated(["selection", "file", "channel", "start", "end", "label"])
-    return sounds[~repeated.sort_index()]
+    others = (sounds[title].tolist() for title in ("file", "channel", "start", "end", "label"))
+    keys = list(zip(selections, *others, strict=True))
+    first_rows: dict[tuple[object, ...], int] = {}
+    for row in np.argsort(sounds["high"], kind="stable").tolist():
+        first_rows.setdefault(keys[row], row)
+    return np.isin(np.arange(len(sounds)), list(first_rows.values()))

@@ -1,5 +1,6 @@
 """Chooses the column that holds a table's labels, and notices when another might be meant."""
 
+import re
 from collections.abc import Collection
 
 from callmark.contract.errors import InputError, unknown_name
@@ -12,6 +13,7 @@ _USUAL_TITLES = [
 ]
 _REMARKS = {"note", "notes", "comment", "comments", "remarks", "selcomment", "reccomment"}
 _NUMBERED_CLASS_WORDS = ("class", "label", "species", "type", "cluster", "categor", "code", "syll")
+_LETTER = re.compile(r"[^\W\d]")
 
 
 def choose_label_column(table: Table, chosen: str | None, other_uses: Collection[str]) -> tuple[str, str]:
@@ -49,11 +51,14 @@ def choose_label_column(table: Table, chosen: str | None, other_uses: Collection
 
 
 def _holds_labels(table: Table, title: str) -> bool:
-    cells = set(table.text(title)) - {""}
-    # NA among numbers is a missing measurement, but by itself it may be a species' code.
-    if cells == {"NA"} or any(cell[0].isalpha() and cell.upper() not in MISSING_NUMBERS for cell in cells):
+    column = table.text(title)
+    if any(column) and any(word in column_key(title) for word in _NUMBERED_CLASS_WORDS):
         return True
-    return bool(cells) and any(word in column_key(title) for word in _NUMBERED_CLASS_WORDS)
+    if not _LETTER.search("".join(column)):
+        return False
+    cells = set(column) - {""}
+    # NA among numbers is a missing measurement, but by itself it may be a species' code.
+    return cells == {"NA"} or any(cell[0].isalpha() and cell.upper() not in MISSING_NUMBERS for cell in cells)
 
 
 def _tells_apart(table: Table, title: str, label_title: str) -> bool:

@@ -3,10 +3,8 @@
 import os
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
-
-import pandas as pd
 
 from callmark.contract.errors import InputError
 from callmark.formats.audio_files import is_audio_file
@@ -60,8 +58,8 @@ class RecordingIndex:
         return None
 
 
-def find_recordings(sounds: pd.DataFrame, table: Path, recordings: RecordingIndex) -> list[Path | None]:
-    """The recording of each row of `sounds`, which `read_annotations` read from the file `table`.
+def find_recordings(files: Collection[str], table: Path, recordings: RecordingIndex) -> list[Path | None]:
+    """The recording of each row of the file `table`. `files` is its `file` column from `read_annotations`.
 
     A row that names a file gets the one of `recordings` with that name and the most folders in common. A row
     that names none gets the recording that the table is named after. The result is None where there is no
@@ -69,13 +67,13 @@ def find_recordings(sounds: pd.DataFrame, table: Path, recordings: RecordingInde
     """
     found: dict[str, Path | None] = {}
     claims: dict[Path, list[str]] = {}
-    for written in sounds["file"].unique():
+    for written in dict.fromkeys(files):
         found[written] = path = _named(written, table, recordings) if written else recordings.of_table(table)
         if path and len(path_parts(written)) > 1:
             claims.setdefault(path, []).append(written)
     for path, rivals in claims.items():
         found |= dict.fromkeys(_other_recordings(path, rivals, table))
-    return [found[written] for written in sounds["file"]]
+    return [found[written] for written in files]
 
 
 def _folder_of(path: Path) -> Path:
@@ -99,6 +97,8 @@ def _named(written: str, table: Path, recordings: RecordingIndex) -> Path | None
 
 
 def _best_match(files: list[Path], parts: list[str], table: Path) -> Path:
+    if len(files) == 1:
+        return files[0]
     *folders, name = parts
     table_folder = _folder_of(table)
 
@@ -118,7 +118,7 @@ def _best_match(files: list[Path], parts: list[str], table: Path) -> Path:
     if others and fit(others[0]) == fit(best):
         raise InputError(
             f"{table}: both {best} and {others[0]} could be its recording {name!r}. "
-            "Put the table beside its recording, or give the folder in the table."
+            "Put the table beside its recording, give the folder in the table, or use `detect`'s --from."
         )
     return best
 

@@ -1,6 +1,7 @@
 """Labelled sounds from any annotation file: its format is recognised from its content."""
 
 import logging
+import unicodedata
 from dataclasses import replace
 from pathlib import Path
 
@@ -33,13 +34,13 @@ def read_annotations(path: str | Path, label_column: str | None = None) -> pd.Da
     annotations = read_annotation_file(Path(path), label_column)
     if annotations.doubt:
         _log.warning("%s: %s", path, annotations.doubt)
-    return annotations.sounds
+    return annotations.sounds.frame()
 
 
 def read_annotation_file(path: Path, label_column: str | None = None) -> Annotations:
     """What `read_annotations` returns, with the format and the label column, and without any warning."""
     annotations = _read_any_format(path, label_column)
-    labels = annotations.sounds["label"].str.normalize("NFC")
+    labels = [unicodedata.normalize("NFC", label) for label in annotations.sounds["label"]]
     return replace(annotations, sounds=annotations.sounds.assign(label=labels))
 
 
@@ -50,7 +51,7 @@ def _read_any_format(path: Path, label_column: str | None) -> Annotations:
     if path.suffix.lower() == ".data":
         annotations = read_avianz(path, text)
     else:
-        annotations = read_headerless(path, text) or read_headed(path, label_column)
+        annotations = read_headerless(path, text) or read_headed(path, text, label_column)
     if label_column and not annotations.label_column and len(annotations.sounds):
         raise InputError(f"{path}: {annotations.format} files have no choice of label column. Name none.")
     return annotations

@@ -4,12 +4,11 @@ import json
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 from praatio.utilities.errors import PraatioException  # type: ignore[import-untyped]
 from praatio.utilities.textgrid_io import parseTextgridStr  # type: ignore[import-untyped]
 
 from callmark.contract.errors import InputError, unknown_name
-from callmark.formats.annotations.sounds import Annotations, sound_table
+from callmark.formats.annotations.sounds import Annotations, Sounds, sound_table
 from callmark.formats.tables.reading import MissingColumnsError
 from callmark.formats.tables.table import Table, column_key
 
@@ -58,7 +57,7 @@ def read_avianz(path: Path, text: str) -> Annotations:
     )
 
 
-def _sounds(path: Path, times: list[tuple[str, str]], **columns: object) -> pd.DataFrame:
+def _sounds(path: Path, times: list[tuple[str, str]], **columns: object) -> Sounds:
     """The times go through a table, which checks them as it does those of every other format."""
     cells = [[str(pair[side]) for pair in times] for side in (0, 1)]
     table = Table(path, ["start", "end"], cells, range(1, len(times) + 1), ",")

@@ -14,5 +14,6 @@ _VERDICT_BY_WORD = {word: verdict for verdict, words in _OTHER_WORDS.items() for
 
 def verdicts_in(table: Table) -> list[str]:
     """Each row's verdict as one of `VERDICTS`, or blank if it has none or the word is not understood."""
-    cells = table.text(VERDICT) if VERDICT in table else [""] * len(table)
-    return [_VERDICT_BY_WORD.get(cell.casefold(), "") for cell in cells]
+    if VERDICT not in table:
+        return [""] * len(table)
+    return [_VERDICT_BY_WORD.get(cell.casefold(), "") for cell in table.text(VERDICT)]

@@ -34,13 +34,14 @@ def read_table(
     required: Sequence[str],
     aliases: Mapping[str, Sequence[str]] | None = None,
     header_only: bool = False,
+    text: str | None = None,
 ) -> Table:
     """The table under the first line that has the `required` titles.
 
-    `aliases` gives other titles for a column, best first.
+    `aliases` gives other titles for a column, best first. `text` is the file's, if it has been read already.
     """
     # A StringIO would take four bytes for each character.
-    lines = io.TextIOWrapper(io.BytesIO(read_text(path).encode()), encoding="utf-8")
+    lines = io.TextIOWrapper(io.BytesIO((text or read_text(path)).encode()), encoding="utf-8")
     nearest: list[str] = []
     try:
         for number, line in enumerate(islice(lines, _HEADER_WITHIN_LINES), start=1):

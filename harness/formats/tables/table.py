@@ -43,7 +43,7 @@ class Table:
         return len(self.row_numbers)
 
     def __contains__(self, title: str) -> bool:
-        return column_key(title) in map(column_key, self.titles)
+        return column_key(title) in self._keys
 
     def error(self, index: int | np.integer, cause: str) -> InputError:
         return InputError(f"{self.path}, row {self.row_numbers[int(index)]}: {cause}")
@@ -130,6 +130,10 @@ class Table:
         if any(self.cells[index] != self.cells[found[0]] for index in found[1:]):
             raise InputError(f"{self.path}: two columns are called {title}, and they differ. Delete one.")
         return self.cells[found[0]]
+
+    @cached_property
+    def _keys(self) -> set[str]:
+        return set(map(column_key, self.titles))
 
     @cached_property
     def _decimal_mark(self) -> str | None:

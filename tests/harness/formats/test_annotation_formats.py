@@ -86,7 +86,7 @@ def test_raven_boxes_stop_at_the_nyquist_frequency(tmp_path):
 
 
 def found(written, files, table="/data/labels.csv"):
-    paths = find_recordings(pd.DataFrame({"file": written}), Path(table), RecordingIndex(map(Path, files)))
+    paths = find_recordings(written, Path(table), RecordingIndex(map(Path, files)))
     return [path and path.as_posix() for path in paths]
 
 

@@ -116,7 +116,7 @@ def _events_in(path: Path) -> Events | None:
 
 def _boxes(path: Path) -> pd.DataFrame:
     with suppress(InputError):
-        return read_annotation_file(path, raven.LABEL).sounds
+        return read_annotation_file(path, raven.LABEL).sounds.frame()
     return pd.DataFrame({"label": []})
 
 

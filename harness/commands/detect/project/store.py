@@ -133,7 +133,7 @@ class Project:
         with self._naming_faults():
             self._connection = sqlite3.connect(
                 database_of(folder),
-                _SECONDS_TO_WAIT_FOR_A_WRITER,
+                timeout=_SECONDS_TO_WAIT_FOR_A_WRITER,
                 isolation_level=None,
                 check_same_thread=False,
             )
