@@ -16,11 +16,9 @@ from callmark.contract.digests import digest_of, remembered_digest, stamp_of
 _SITE_NAMES = ("site-packages", "dist-packages")
 # Installers write a package's files and its RECORD at nearly the same time.
 _SECONDS_TO_INSTALL = 1.0
-
-
-@cache
-def _standard_library() -> str:
-    return sysconfig.get_path("stdlib") + os.sep
+# Looked up at import, since sysconfig reads the environment and a worker's tracer asks about each such read.
+# On Windows, Python's compiled modules lie in DLLs, beside the others.
+_STANDARD_LIBRARY = (sysconfig.get_path("stdlib") + os.sep, f"{sys.base_exec_prefix}{os.sep}DLLs{os.sep}")
 
 
 def is_library(file: str) -> bool:
@@ -30,7 +28,7 @@ def is_library(file: str) -> bool:
 
 def is_installed(file: str) -> bool:
     """Whether a file belongs to a library or to Python itself."""
-    return is_library(file) or file.startswith(_standard_library())
+    return is_library(file) or file.startswith(_STANDARD_LIBRARY)
 
 
 @cache

@@ -3,16 +3,14 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
-from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import av
 import numpy as np
 from numpy.typing import NDArray
 
 from callmark.contract.change_times import change_time_ns
-from callmark.contract.decoding import containers, ffmpeg, flac, frames, mp3, pcm, wav
+from callmark.contract.decoding import pcm, wav
 from callmark.contract.decoding.layout import (
     MEAN_OF_CHANNELS,
     Layout,
@@ -31,8 +29,6 @@ REMEDIES_FOR_UNREAD_FORMATS = {
     ".sud": "SUD files can't be read. Convert it to WAV with SoundTrap Host.",
     ".dtg": "DTG files can't be read. Convert it to WAV with the DTAG tools.",
 }
-_FRAME_SCANNERS = {"flac": flac.scan, "mp3": mp3.scan}
-_READERS = {"pcm": pcm.read, "frames": frames.read, "containers": containers.read}
 
 
 class Stamp(NamedTuple):
@@ -91,7 +87,7 @@ class AudioFile:
         """`count` samples from sample `first` on, which must lie inside the file. `channel` counts from 0."""
         layout, samples, done = self.layout, np.empty(count, np.float32), 0
         with self.unchanged():
-            for block in _READERS[layout.reader](self.path, layout, first, count):
+            for block in _blocks(self.path, layout, first, count):
                 part = samples[done : done + block.shape[1]]
                 _convert(block, channel, part)
                 if block.dtype.kind == "f" and not np.isfinite(part).all():
@@ -124,11 +120,6 @@ class AudioFile:
             yield
         except UnreadableError as error:
             raise InputError(f"{self.path.name}: {error}") from None
-        except av.FFmpegError as error:
-            raise InputError(
-                f"{self.path.name}: the file is not readable audio ({error.strerror}). "
-                "Copy it again, or convert it to WAV or FLAC."
-            ) from None
         except OSError as error:
             raise InputError(f"{self.path.name}: can't be read ({error.strerror}).") from None
 
@@ -147,7 +138,7 @@ def _find_layout(path: Path, stamp: Stamp) -> Layout:
         layout = _scan(path)
         if not layout.length:
             raise UnreadableError("it holds no samples. Repair or replace the file.")
-    except (UnreadableError, av.FFmpegError):
+    except UnreadableError:
         # Content counts before the suffix, since converted files sometimes keep their names.
         if remedy := REMEDIES_FOR_UNREAD_FORMATS.get(path.suffix.lower()):
             raise UnreadableError(remedy) from None
@@ -162,19 +153,17 @@ def _scan(path: Path) -> Layout:
         if header and header.codec:
             sizes = header.data_offset, header.stated, header.held
             return pcm.layout_of(header.codec, header.rate, header.channels, *sizes)
-        with ffmpeg.opened(path, bool(header and header.held > header.stated)) as (container, stream):
-            codec, name = stream.codec_context, container.format.name
-            if name in _FRAME_SCANNERS and codec.rate:
-                file.seek(0)
-                return _FRAME_SCANNERS[name](file, container, stream)
-            packets = ffmpeg.packets(container, stream)
-            opening = list(islice(packets, 1))
-            start = (opening[0].pos or 0) if opening and codec.name in pcm.CODECS else 0
-            if start and (stated_and_held := wav.sizes_in_other_format(file, name, start)):
-                return pcm.layout_of(
-                    codec.name, codec.rate, codec.layout.nb_channels, start, *stated_and_held
-                )
-            return containers.scan(name, stream, chain(opening, packets), header)
+        from callmark.contract.decoding import through_ffmpeg
+
+        return through_ffmpeg.scan(path, file, header)
+
+
+def _blocks(path: Path, layout: Layout, first: int, count: int) -> Iterator[NDArray[Any]]:
+    if layout.reader == "pcm":
+        return pcm.read(path, layout, first, count)
+    from callmark.contract.decoding import through_ffmpeg
+
+    return through_ffmpeg.read(path, layout, first, count)
 
 
 def _convert(block: NDArray[Any], channel: int, samples: Samples) -> None:
