@@ -111,7 +111,7 @@ def modules_loaded_by(*arguments):
     return set(output.splitlines()[-1].split())
 
 
-@pytest.mark.parametrize(("command", "banned"), [("--help", HEAVY | {"numpy"}), ("systems", HEAVY)])
+@pytest.mark.parametrize(("command", "banned"), [("--help", HEAVY | {"numpy"}), ("systems", HEAVY | {"av"})])
 def test_light_commands_load_nothing_heavy(command, banned):
     assert not modules_loaded_by(command) & banned
 

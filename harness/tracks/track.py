@@ -95,6 +95,11 @@ class Track(ABC, Generic[Labels, Scores]):
     parts_name: str = "parts"
     """The plural of the first breakdown's part, which names its plot."""
 
+    @property
+    def base_name(self) -> str:
+        """The name by which systems know this track. A variant, such as a shot curve, gives its base's."""
+        return self.name
+
     # Running
 
     @abstractmethod

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
-from callmark.commands.detect.band import power, window_length
+from callmark.commands.spectrogram import power, window_length
 from callmark.contract.audio import Audio
 from callmark.contract.tasks import Spans
 from callmark.reports.drawing import add_legend, colour, house_style, panels, png, short

@@ -8,7 +8,7 @@ import soundfile
 import soxr
 from matplotlib.image import imsave
 
-from callmark.commands.detect.band import power, window_length
+from callmark.commands.spectrogram import power, window_length
 from callmark.contract.audio import Audio
 
 _COLUMNS = 560

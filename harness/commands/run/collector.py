@@ -112,7 +112,7 @@ class RunCollector:
     def _is_ensemble(self) -> bool:
         """A system may name the one track on which it is an ensemble."""
         declared = self.configured.system.ensemble
-        return declared == self.plan.track.name if declared in TRACKS else bool(declared)
+        return declared == self.plan.track.base_name if declared in TRACKS else bool(declared)
 
     def _identity(self) -> dict[str, Any]:
         configured, results = self.configured, self.workspace.results

@@ -1,5 +1,6 @@
 """Scores a file of row scores, or a Kaggle submission, against a data set's labels."""
 
+import logging
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
@@ -16,6 +17,8 @@ from callmark.formats.predictions import name_resolver, read_row_predictions, re
 from callmark.formats.tables.reading import read_table
 from callmark.tracks.classification.scores import RowScores, SubmissionScores, score_rows, score_submission
 from callmark.tracks.classification.tables import ClassificationLabels, score_kaggle
+
+_log = logging.getLogger("callmark")
 
 
 def scores_rows(path: Path) -> bool:
@@ -45,6 +48,10 @@ def read_recording_scores(path: Path, species: Sequence[str], recordings: Collec
     submission = read_submission(path, species).rename(index=lambda name: resolve(name) or name)
     if len(repeated := submission.index[submission.index.duplicated()]):
         raise InputError(f"{path}: the recording {repeated[0]!r} has several rows. Keep one.")
+    if others := [name for name in submission.columns if name not in species]:
+        _log.warning(
+            "%s: %d column(s) are for species without labels, such as s%s.", path, len(others), others[0]
+        )
     return submission
 
 

@@ -83,6 +83,10 @@ class ShotCurveTrack(Track[CurveLabels, CurveScores]):
         )
         self.breakdowns = [_by_shots(headline), spread, *map(_by_shots, self._base_metrics[1:])]
 
+    @property
+    def base_name(self) -> str:
+        return self._base.name
+
     def plan(self, data: str | Path, options: PlanOptions, audio_required: bool) -> Plan:
         from callmark.tracks.shot_curves.plan import ShotCurvePlan
 

@@ -63,3 +63,12 @@ def test_on_the_survey_track_fewer_shots_search_the_same_recordings(tmp_path, wi
         data, tmp_path / "pitch.py", track="survey", shots=[1, 6], draws=2, jobs=1, out=tmp_path
     )
     assert board.leaderboard()[["recording_ap:1", "recording_ap:6"]].iloc[0].tolist() == [1, 1]
+
+
+def test_an_ensemble_on_the_detection_track_is_one_on_its_curve_too(tmp_path):
+    class Committee(Counter):
+        ensemble = "detection"
+
+    data = detection_set(tmp_path / "set", 1)
+    (run,) = callmark.run(data, Committee, shots=[1], draws=1, jobs=1, out=tmp_path).runs
+    assert run.record.ensemble
