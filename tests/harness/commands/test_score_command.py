@@ -181,8 +181,8 @@ def test_every_accident_behaves_as_its_folder_says(real_data, kind):
             assert list(counts(json.loads(result.stdout)["event"]).values()) == [(3, 0, 0)], case.name
 
 
-def test_a_submissions_columns_for_other_species_are_named(tmp_path):
+def test_a_submissions_columns_for_other_species_are_named(tmp_path, caplog):
     lines = ["recording_id,s10,s2,s77", *(f"0{index}e1,-3,2.5,9" for index in range(10))]
     result = callmark("score", write(tmp_path / "s.csv", "\n".join(lines)), rfcx_tables(tmp_path / "rfcx"))
     assert result.exit_code == 0
-    assert "1 column(s) are for species without labels, such as s77" in result.stderr
+    assert "1 column(s) are for species without labels, such as s77" in caplog.text
