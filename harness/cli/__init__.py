@@ -17,18 +17,18 @@ COMMANDS = {
     "score": "Score a predictions file from anywhere.",
     "report": "Rebuild the leaderboards from stored results.",
     "systems": "List the systems and their settings.",
-    "new": "Write a system of your own that works as it stands.",
-    "check": "Test a system against the contract.",
+    "new": "Write a short working system for you to edit.",
+    "check": "Test a system on edge cases.",
     "tune": "Choose thresholds on one data set, and score them on another.",
     "add": "Put an outside submission on a leaderboard.",
     "submit": "Write the DCASE package or Kaggle file of a stored run.",
     "challenge": "Host a challenge with secret labels, or check a submission.",
     "compare": "Say whether two systems really differ.",
     "inspect": "Show where a system's errors are.",
-    "detect": "Find more of your own labelled calls.",
-    "review": "Judge the finds of `detect` in the browser.",
+    "detect": "Search your own recordings for a call.",
+    "review": "Check the detections in your browser.",
     "summary": "Count detections by site, day and hour.",
-    "data": "List, fetch, verify and generate data sets.",
+    "data": "List, fetch, verify, describe and generate data sets.",
 }
 
 # Unless long paths are enabled. Windows leaves room for a short file name in each folder.

@@ -22,7 +22,8 @@ def read_headerless(path: Path, text: str) -> Annotations | None:
     table = table_without_header(path, text, fewest_columns=3)
     if table is None:
         return None
-    numeric = [all(map(is_number, filter(str.strip, cells))) and any(cells) for cells in table.cells]
+    # The first two columns are times in every format, so only the others tell the formats apart.
+    numeric = [True, True, *map(_holds_numbers, table.cells[2:])]
     if numeric[2:4] == [True, True] and (len(numeric) == 5 or table.separator != "\t"):
         return _boxes(_titled(table, [_START, _END, _LOW, _HIGH, _LABEL]))
     if numeric[2] and len(numeric) == 4 and table.separator != "\t":
@@ -30,6 +31,10 @@ def read_headerless(path: Path, text: str) -> Annotations | None:
     if len(numeric) > 3 and not numeric[3]:
         raise _unknown_columns(table)
     return _label_track(_titled(table, [_START, _END, _LABEL, "the confidence"]))
+
+
+def _holds_numbers(cells: list[str]) -> bool:
+    return any(cells) and all(map(is_number, filter(str.strip, cells)))
 
 
 def _unknown_columns(table: Table) -> InputError:

@@ -98,7 +98,10 @@ def table_without_header(path: Path, text: str, fewest_columns: int) -> Table | 
 
 def _numbered(empty: Table, lines: TextIO, first_number: int, fewest_columns: int, *, quoted: bool) -> Table:
     rows = split_rows(lines, empty.separator, quoted=quoted)
-    width = max(place for row in rows for place, cell in enumerate(row, 1) if cell.strip())
+    width = 0
+    for row in rows:
+        if len(row) > width:
+            width = max([width, *(place for place, cell in enumerate(row, 1) if cell.strip())])
     lines.seek(0)
     empty = replace(empty, titles=[str(number + 1) for number in range(max(width, fewest_columns))])
     return _filled(empty, batches(empty, lines, None, first_number, quoted=quoted))

@@ -62,7 +62,9 @@ class Table:
 
     def optional_text(self, title: str) -> list[str]:
         """The column `title` as `text` gives it, with NA and its like as blanks."""
-        return ["" if cell.upper() in MISSING_NUMBERS else cell for cell in self.text(title)]
+        cells = self.text(title)
+        missing = {cell for cell in set(cells) if cell.upper() in MISSING_NUMBERS}
+        return ["" if cell in missing else cell for cell in cells] if missing else cells
 
     def categories(self, title: str) -> tuple[NDArray[np.intp], list[str]]:
         """A column of required text that repeats: each row's index into its distinct cells, and those."""
