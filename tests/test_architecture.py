@@ -57,10 +57,11 @@ def test_metrics_use_only_arrays():
 
 
 def test_built_in_systems_use_only_what_an_outsiders_can():
+    public = {f"callmark.{one}" for one in callmark.__all__}
+    public |= {point.value.replace(":", ".") for point in entry_points(group="callmark.systems")}
+
     def is_allowed(file, name):
-        public = {f"callmark.{one}" for one in callmark.__all__}
         shared = ("callmark.metrics", "callmark.systems.parts", f"callmark.systems.{file.parts[1]}")
-        public |= {point.value.replace(":", ".") for point in entry_points(group="callmark.systems")}
         return not name.startswith("callmark.") or name in public or name.startswith(shared)
 
     assert [(file, name) for file, name in imports("systems") if not is_allowed(file, name)] == []

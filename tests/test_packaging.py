@@ -42,7 +42,7 @@ def test_an_install_runs_the_demo_beside_a_users_own_metrics_module(tmp_path, pa
         shutil.copytree(REPOSITORY / folder, source / folder, ignore=shutil.ignore_patterns("__pycache__"))
     for file in ("pyproject.toml", "README.md"):
         shutil.copy(REPOSITORY / file, source)
-    subprocess.run([*PIP, "install", *OFFLINE, "--target", site, package(source)], check=True)
+    subprocess.run([*PIP, "install", *OFFLINE, "--no-compile", "--target", site, package(source)], check=True)
     shipped = {path.relative_to(source / "harness") for path in (source / "harness").rglob("*.*")}
     assert [path for path in shipped if not (site / "callmark" / path).exists()] == []
 

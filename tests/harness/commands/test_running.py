@@ -22,6 +22,7 @@ from callmark.tracks.detection.plan import shots_of
 pytestmark = pytest.mark.usefixtures("without_reports")
 
 
+@pytest.mark.usefixtures("every_core")
 def test_a_new_system_runs_beside_template_from_an_empty_folder(tmp_path):
     (tmp_path / "metrics.py").write_text("raise SystemExit('the wrong metrics')")
     assert callmark_command("new", "mine", cwd=tmp_path).returncode == 0

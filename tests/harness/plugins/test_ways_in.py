@@ -9,6 +9,7 @@ from typing import Literal
 
 import numpy as np
 import pytest
+from support import tables
 from support.runs import CALLS, SEEDED, callmark_command, classification_set, detection_set, seeded_system
 
 import callmark
@@ -77,13 +78,14 @@ def test_two_files_of_one_name_keep_their_own_modules_and_rows(tmp_path):
         (["-s", "misspelt.toml"], "Did you mean 'audio'?"),
     ],
 )
-def test_a_mistake_is_one_line_with_its_remedy(tmp_path, arguments, message):
+def test_a_mistake_is_one_line_with_its_remedy(tmp_path, monkeypatch, arguments, message):
+    monkeypatch.chdir(tmp_path)
     seeded_system(tmp_path)
     (tmp_path / "typo.py").write_text("import callmark\ncalmark\n")
     (tmp_path / "shell.toml").write_text('command = "python mine.py {audio}"')
     (tmp_path / "misspelt.toml").write_text('command = ["mine", "{adio}"]')
-    done = callmark_command("run", *arguments, cwd=tmp_path)
-    assert (done.returncode, done.stderr.count("\n")) == (1, 1)
+    done = tables.callmark("run", *arguments)
+    assert (done.exit_code, done.stderr.count("\n")) == (1, 1)
     assert message in done.stderr
 
 

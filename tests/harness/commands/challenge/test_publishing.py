@@ -33,6 +33,7 @@ def test_only_a_new_or_changed_file_is_scored_again(detection, monkeypatch):
     callmark.publish_challenge(detection.folder, check=True)
 
 
+@pytest.mark.usefixtures("every_core")
 def test_workers_give_the_same_board(detection, monkeypatch):
     for team in range(3):
         detection.submit(f"team{team}", detection.predictions(0.5, team))
