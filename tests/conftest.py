@@ -1,6 +1,7 @@
 import compileall
 import gc
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -17,6 +18,8 @@ def pytest_configure(config):
     if hasattr(config, "workerinput") or not config.getoption("numprocesses", None):
         return
     os.environ.update(dict.fromkeys(ONE_CORE, "1") | KEEP_FREED_MEMORY)
+    # Outside commands start `python3`, which is otherwise often a version manager's slow shell script.
+    os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     # Under PYTHONDONTWRITEBYTECODE, each of hundreds of subprocesses would compile callmark again.
     for folder in ("harness", "metrics", "systems"):
         compileall.compile_dir(config.rootpath / folder, quiet=1)
