@@ -44,6 +44,7 @@ from callmark.metrics.thresholds import ROW_THRESHOLD as ROW_THRESHOLD
 from callmark.metrics.thresholds import ThresholdScores as ThresholdScores
 from callmark.metrics.thresholds import threshold_curve as threshold_curve
 from callmark.metrics.thresholds import threshold_scores as threshold_scores
+from callmark.metrics.top import far_behind as far_behind
 
 # The names above, without the submodules that importing them also binds here.
 __all__ = [name for name, value in globals().items() if name[0] != "_" and not hasattr(value, "__file__")]

@@ -108,5 +108,6 @@ def bootstrap_f(
     rng = np.random.default_rng(seed)
     spreads = [_subset_spread(subset, resamples, rng) for subset in counts]
     calls = (totals[..., 0] + totals[..., 2]).max(axis=1)
-    scores = SubsetScores(_f(totals), spreads, calls, harmonic, from_counts=True)
+    recordings = [len(subset) for subset in counts]
+    scores = SubsetScores(_f(totals), spreads, calls, harmonic, from_counts=True, recordings=recordings)
     return Bootstrap(scores, _boundary_margins(scores, totals))

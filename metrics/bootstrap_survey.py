@@ -1,7 +1,6 @@
 """Recording AP, the survey headline, and its seeded bootstrap for more targets and recordings like these."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -100,6 +99,7 @@ def bootstrap_recording_ap(
     else:
         unit_weights = mean_over_draws.mean(axis=1)
         spread = resampled_ap_spread(truth, runs, units, recordings, unit_weights, resamples, seed)
-        spread = replace(spread, between=between_targets, between_freedom=freedom)
+        # A few targets can agree by chance, which many recordings don't make up for. Simulations set the 3.
+        spread = Spread(spread.covariance, min(spread.freedom, 3 * len(draws)), between_targets, freedom)
     positives = (labels & counted)[has_ap].sum(axis=1) @ mean_over_draws
     return ap_bootstrap(estimates, spread, round(positives.sum()))

@@ -12,6 +12,7 @@ import numpy as np
 from callmark.metrics.paired_tests import PAIR_LEVEL, PairedTests, SubsetScores
 from callmark.metrics.resampling import NEGLIGIBLE_VARIANCE, add_variances, stack_spreads, variance_components
 from callmark.metrics.spans import Flags, Floats
+from callmark.metrics.top import could_be_best
 
 RULE_OF_THREE = 3
 """With no event observed, the 95% upper bound on the expected number is three."""
@@ -90,16 +91,22 @@ class Bootstrap:
             rows: For each row of a leaderboard, the numbers of its runs. Their order doesn't matter.
 
         Returns:
-            One boolean a row: False if another row is significantly better. At least one is True.
+            One boolean a row: False if another row is significantly better. At least one is True. A
+            leaderboard shows a True as Top, or as undecided if the row is `far_behind`.
         """
-        return PairedTests(self.subsets, rows).could_be_best() if len(rows) else np.zeros(0, bool)
+        return could_be_best(PairedTests(self.subsets, rows).p_values()) if len(rows) else np.zeros(0, bool)
 
-    def differ(self, first: Runs, second: Runs) -> bool:
-        """Whether `first` and `second` differ at the 5% level, by the test that `top` uses.
+    def beats(self, first: Runs, second: Runs) -> bool:
+        """Whether `first` is better than `second` at a one-sided 2.5%, by the test that `top` uses.
 
         Unlike the interval of `difference`, the test holds up with tiny subsets and a harmonic mean near 0.
+        If luck in a tiny subset decided their headlines, the better one may have the lower headline.
         """
-        return not self.top([np.atleast_1d(runs).tolist() for runs in (first, second)]).all()
+        return not self.top([np.atleast_1d(runs).tolist() for runs in (first, second)])[1]
+
+    def differ(self, first: Runs, second: Runs) -> bool:
+        """Whether either of `first` and `second` `beats` the other, which is a test at the 5% level."""
+        return self.beats(first, second) or self.beats(second, first)
 
     def _estimate(self, runs: Runs) -> float:
         return float(self.estimates[np.atleast_1d(runs)].mean())

@@ -1,4 +1,4 @@
-"""Paired tests between the rows of a leaderboard, and the rows that could be the best (docs/intervals.md)."""
+"""Paired tests between the rows of a leaderboard (docs/intervals.md)."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,16 +20,20 @@ FEWEST_CALLS = 20
 PAIR_LEVEL = 0.025
 """The one-sided level of a test between two rows: 5% for a difference in either direction."""
 
-_RIVAL_LEVEL = 0.05
-"""A row counts as a rival for first place unless a paired test beats it at this one-sided level."""
+_LARGEST_RATIO = 6
+"""A p-value stays within this factor of that of the gap in the headline."""
 
-_POOLED_FREEDOM = 8
-"""The most that the board's mean variance weighs against a pair's own, in degrees of freedom."""
+_CALLS_FOR_HALF_WEIGHT = 10
+"""A recording with this many scored calls counts half as much as one with very many."""
 
-_EXACT_WEIGHTS_PENALTY = 10
-"""Exact weights favour whichever subset a row was unlucky in, so their p-values are multiplied by this."""
+_UNSEEN_VARIATION = 0.12
+"""How far a gap in F may differ in other recordings, as a standard deviation, if a subset has only one.
 
-_NORMAL_QUADRATURE = np.polynomial.hermite_e.hermegauss(48)
+More recordings show their own variation, so it is divided by their number.
+"""
+
+_CLEAR_LEAD = 1.645
+"""A lead of this many standard errors in one subset is significant at a one-sided 5%."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,7 @@ class SubsetScores:
         positives: For each subset, the number of scored calls or positive rows.
         harmonic: Whether the headline is the harmonic mean of `scores`, or else the plain one.
         from_counts: Whether each call adds a whole hit or miss to a score, as in F, and not a part, as in AP.
+        recordings: For each subset, the number of recordings. Needed only if there are several subsets.
     """
 
     scores: Floats
@@ -49,6 +54,7 @@ class SubsetScores:
     positives: Floats
     harmonic: bool = False
     from_counts: bool = False
+    recordings: Sequence[int] = (1,)
 
     def mean(self, scores: Floats) -> Floats:
         """The headline of any scores whose first axis is the subsets."""
@@ -67,8 +73,67 @@ def _filling_matrix(positives: Floats) -> Floats:
     return filling
 
 
+@dataclass(frozen=True)
+class _Gaps:
+    """How far every row is ahead of one row, in each subset.
+
+    Attributes:
+        leads: Subsets by rows.
+        variances: The independent parts of the leads' variances, as (parts, subsets, rows).
+        freedoms: Their degrees of freedom, as (parts, subsets).
+    """
+
+    leads: Floats
+    variances: Floats
+    freedoms: Floats
+
+    def t_test(self, weights: Floats, added_variance: Floats | float = 0.0) -> Floats:
+        """For each row, the one-sided p-value of a weighted sum of its leads.
+
+        `weights` is subsets by rows, or one column for all. `added_variance` is a known one for each lead.
+        """
+        variances, freedoms = self._weighted_variances(weights)
+        added = (weights**2 * added_variance).sum(axis=0) * np.ones(self.leads.shape[1])
+        return self._p_values(weights, np.vstack([variances, added]), np.append(freedoms, np.inf))
+
+    def t_test_across_recordings(self, weights: Floats, is_single: Flags) -> Floats:
+        """As `t_test` with one column of weights, where `is_single` marks the subsets of one recording.
+
+        Blocks of one recording can't show how recordings differ. So these subsets are taken together, and
+        their variance is that between their leads, if it is larger than the blocks explain.
+        """
+        count = int(is_single.sum())
+        if count < 2:
+            return self.t_test(weights)
+        single, leads = weights[is_single], self.leads[is_single]
+        shares = single / single.sum()
+        deviations = leads - (shares * leads).sum(axis=0)
+        between = (single**2 * deviations**2 / (1 - shares)).sum(axis=0)
+        within = (single**2 * self.variances[:, is_single]).sum(axis=(0, 1))
+        others, freedoms = self._weighted_variances(weights * ~is_single[:, None])
+        # The larger of two estimates is steadier than `between` alone, so it has more degrees of freedom.
+        variances = np.vstack([others, np.maximum(between, within)])
+        return self._p_values(weights, variances, np.append(freedoms, 2 * count))
+
+    def trails_in_a_subset(self) -> Flags:
+        """For each row, whether it is significantly behind in some subset."""
+        errors = np.sqrt(self.variances.sum(axis=0) + NEGLIGIBLE_VARIANCE)
+        return np.asarray((self.leads < -_CLEAR_LEAD * errors).any(axis=0))
+
+    def _weighted_variances(self, weights: Floats) -> tuple[Floats, Floats]:
+        return (weights**2 * self.variances).reshape(self.freedoms.size, -1), self.freedoms.ravel()
+
+    def _p_values(self, weights: Floats, variances: Floats, freedoms: Floats) -> Floats:
+        from scipy.special import stdtr
+
+        variance, freedom = add_variances(variances.T, freedoms)
+        t = (weights * self.leads).sum(axis=0) / np.sqrt(np.maximum(variance, NEGLIGIBLE_VARIANCE))
+        p_values: Floats = stdtr(freedom, -t, out=np.ones(len(t)), where=t > 0)
+        return p_values
+
+
 class PairedTests:
-    """One-sided paired t-tests between the rows of a leaderboard.
+    """One-sided paired t-tests between the rows of a leaderboard. A pair's test depends on no other row.
 
     Args:
         subsets: The scores of all runs.
@@ -89,9 +154,6 @@ class PairedTests:
         covariances, self._freedoms = stack_spreads(subsets.spreads, runs)
         self._covariances = mean_by_row(mean_by_row(covariances), axis=-2)
         self._variances = np.einsum("ksrr->ksr", self._covariances)
-        # The mean, over all pairs of rows, of the variance of their gap.
-        sum_of_squares = self._variances.sum(axis=-1) - self._covariances.mean(axis=-1).sum(axis=-1)
-        self._pooled_variances = 2 * sum_of_squares / max(len(rows) - 1, 1)
 
         self._harmonic, self._positives = subsets.harmonic, np.maximum(subsets.positives, 1)[:, None]
         self._from_counts = subsets.from_counts
@@ -102,70 +164,43 @@ class PairedTests:
         self._scores, self._filled = mean_by_row(subsets.scores[:, runs]), mean_by_row(filled)
         self._headlines = mean_by_row(subsets.mean(filled))
 
-    def p_values(self, row: int, pooled_freedom: int = 0) -> Floats:
-        """For each row, the p-value of its lead over `row`; 1 if it doesn't lead.
+        recordings = np.array(subsets.recordings)[:, None]
+        calls_each = subsets.positives[:, None] / recordings
+        self._recording_weights = recordings * calls_each / (calls_each + _CALLS_FOR_HALF_WEIGHT)
+        self._is_single = (recordings[:, 0] == 1) & (subsets.positives > 0)
+        self._unseen_variances = (_UNSEEN_VARIATION / recordings) ** 2
 
-        The board's mean variance is mixed into each pair's own with the weight of `pooled_freedom`.
-        """
-        from scipy.special import stdtr
+    def p_values(self) -> Floats:
+        """Rows by rows: the p-value of the column's lead over the row; 1 if it doesn't lead."""
+        is_ahead = self._headlines > self._headlines[:, None] + 1e-12
+        return np.where(is_ahead, [self._p_values_over(row) for row in range(len(is_ahead))], 1.0)
 
-        own = self._variances + self._variances[..., [row]] - 2 * self._covariances[:, :, row]
-        freedoms = self._freedoms + pooled_freedom
-        mixed = own + (pooled_freedom / freedoms)[..., None] * (self._pooled_variances[..., None] - own)
-        gaps, components = self._scores - self._scores[:, [row]], variance_components(mixed)
+    def _p_values_over(self, row: int) -> Floats:
+        gaps = self._gaps(row)
+        # The harmonic mean's weights follow from 1/b - 1/a = (a - b) / ab.
+        slopes = 1 / (self._filled * self._filled[:, [row]]) if self._harmonic else np.ones(gaps.leads.shape)
+        headline_weights = self._filling.T @ slopes
+        in_headline = gaps.t_test(headline_weights)
+        if len(gaps.leads) == 1:
+            return in_headline
+        # The headline leans on its lowest and smallest subsets, so a lead shows more steadily over all
+        # recordings. That says nothing of the headline if each row has subsets in which it is better.
+        over_recordings = gaps.t_test_across_recordings(self._recording_weights, self._is_single)
+        over_recordings[gaps.trails_in_a_subset()] = 1.0
+        # A clear failure in one subset decides alone, but must then exceed what other recordings could do.
+        cautious = gaps.t_test(headline_weights, self._unseen_variances)
+        return np.minimum(
+            np.maximum(over_recordings, in_headline / _LARGEST_RATIO), cautious * _LARGEST_RATIO
+        )
+
+    def _gaps(self, row: int) -> _Gaps:
+        leads = self._scores - self._scores[:, [row]]
+        resampled = variance_components(
+            self._variances + self._variances[..., [row]] - 2 * self._covariances[:, :, row]
+        )
         # A few units can agree by chance, so the variance is at least that of swapping the two rows' results
         # call by call. For a lead of k whole calls, that is k, as in McNemar's test.
-        least = (np.abs(gaps) if self._from_counts else gaps**2) / self._positives
-        shortfall = np.maximum(least - components.sum(axis=0), 0.0)
-        components = np.concatenate([components, shortfall[None]])
-        freedoms = np.append(freedoms, np.full(len(gaps), np.inf))
-        leads = self._headlines > self._headlines[row] + 1e-12
-
-        def weighted_test(slopes: Floats) -> Floats:
-            weights = self._filling.T @ slopes
-            variance, freedom = add_variances(
-                (weights**2 * components).reshape(len(freedoms), -1).T, freedoms
-            )
-            t = (weights * gaps).sum(axis=0) / np.sqrt(np.maximum(variance, NEGLIGIBLE_VARIANCE))
-            p_values: Floats = stdtr(freedom, -t, out=np.ones(len(t)), where=leads)
-            return p_values
-
-        if not self._harmonic:
-            return weighted_test(np.ones(gaps.shape))
-        # The harmonic mean's slopes midway between the rows count every subset, even if one is near 0.
-        # The exact weights, from 1/b - 1/a = (a - b) / ab, let a clear failure in that one decide.
-        midway = weighted_test(4 / (self._filled + self._filled[:, [row]]) ** 2)
-        exact = weighted_test(1 / (self._filled * self._filled[:, [row]]))
-        return np.minimum(midway, _EXACT_WEIGHTS_PENALTY * exact)
-
-    def could_be_best(self) -> Flags:
-        """For each row, False if another beats it both in their own test and allowing for all the rivals."""
-        count = len(self._headlines)
-        alone = np.array([self.p_values(row) for row in range(count)])
-        rivals = int(np.count_nonzero(alone.min(axis=1) > _RIVAL_LEVEL))
-        beats = alone < PAIR_LEVEL
-        top = np.asarray(~beats.any(axis=1))
-        if rivals == 1:
-            # A leader that is clear of every other row was not picked by luck, so nothing is allowed for.
-            return top
-        for row in np.flatnonzero(~top).tolist():
-            p_value = self.p_values(row, min(count - 2, _POOLED_FREEDOM))[beats[row]].min()
-            top[row] = _dunnett(p_value, rivals) >= _board_level(count)
-        return top
-
-
-def _board_level(rows: int) -> float:
-    """The level of Dunnett's test that leaves an equal row out in under 5% of simulated boards.
-
-    It is below 5% because rivals are counted from the data, and a t-test on few recordings has heavy tails.
-    """
-    return max(0.07 / rows, 0.01)
-
-
-def _dunnett(p_value: float, rivals: int) -> float:
-    """The chance that the luckiest of that many equal rivals leads a row with so small a p-value."""
-    from scipy.special import ndtr, ndtri
-
-    own_luck, weights = _NORMAL_QUADRATURE
-    each_below = ndtr(own_luck - np.sqrt(2) * ndtri(p_value))
-    return 1 - float(np.average(each_below**rivals, weights=weights))
+        least = (np.abs(leads) if self._from_counts else leads**2) / self._positives
+        shortfall = np.maximum(least - resampled.sum(axis=0), 0.0)
+        freedoms = np.vstack([self._freedoms, np.full(len(leads), np.inf)])
+        return _Gaps(leads, np.concatenate([resampled, shortfall[None]]), freedoms)

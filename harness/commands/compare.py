@@ -23,7 +23,7 @@ class Comparison:
         plain_difference: That of the plain mean F, on a track that has one.
         parts: Both systems' scores by subset, species or target.
         recordings: Each recording's `share` of the difference, with those that cause it first.
-        is_real: The verdict of the paired test behind Top.
+        better: The name of the row that beats the other in the paired test behind Top, if either does.
     """
 
     data: str
@@ -36,7 +36,20 @@ class Comparison:
     parts: pd.DataFrame
     recordings: pd.DataFrame
     note: str
-    is_real: bool
+    better: str | None
+
+    @property
+    def is_real(self) -> bool:
+        """Whether the paired test tells the two rows apart."""
+        return self.better is not None
+
+    def _verdict(self) -> str:
+        if self.better is None:
+            return "These data can't tell them apart."
+        worse, sign = (self.second, 1) if self.better == self.first else (self.first, -1)
+        if sign * self.difference.estimate < 0:
+            return f"{self.better} is better than {worse}, whose higher {self.metric} rests on a few calls."
+        return f"{self.better} is better than {worse}."
 
     def as_text(self, most_recordings: int = 10) -> str:
         """What `callmark compare` prints, in percent."""
@@ -46,8 +59,6 @@ class Comparison:
         for name, gap in ("A - B", self.difference), ("A - B, plain mean", self.plain_difference):
             if gap is not None:
                 rows.append([name, points(gap.estimate), f"{points(gap.low)} to {points(gap.high)}"])
-        better, worse = (self.first, self.second)[:: 1 if self.difference.estimate > 0 else -1]
-        verdict = f"{better} is better than {worse}." if self.is_real else "These data can't tell them apart."
         parts = [[str(name), percent(a), percent(b), points(a - b)] for name, (a, b) in self.parts.iterrows()]
         causes = [
             [*map(str, cells), points(share)]
@@ -56,7 +67,7 @@ class Comparison:
         titles = list(self.recordings.columns)
         tables = [
             aligned(rows),
-            aligned([[verdict], [self.note]]),
+            aligned([[self._verdict()], [self.note]]),
             aligned([[str(self.parts.index.name), "A", "B", "A - B"], *parts]) if parts else "",
             aligned([titles, *causes], titles.index("recording") + 1) if causes else "",
         ]
@@ -90,6 +101,7 @@ def _compare(first: BoardRow, second: BoardRow) -> Comparison:
     )
     notes = [track.resampling_note(labels), note]
     notes += [f"{row.label} is marked as {row.currency}." for row in pair if not row.is_current]
+    better = first.label if bootstrap.beats(a, b) else second.label if bootstrap.beats(b, a) else None
     return Comparison(
         data=set_title(first.data.stored),
         first=first.label,
@@ -101,7 +113,7 @@ def _compare(first: BoardRow, second: BoardRow) -> Comparison:
         parts=_parts(first, second),
         recordings=shares.reset_index(),
         note=" ".join(filter(None, notes)),
-        is_real=bootstrap.differ(a, b),
+        better=better,
     )
 
 

@@ -104,13 +104,19 @@ def _remarks(line: dict[Any, Any]) -> str:
     return "; ".join([*caveats(line), *([f"trains for {duration(seconds)}"] if seconds >= 0.05 else [])])
 
 
+def _top_mark(like_best: bool | None) -> str:
+    if pd.isna(like_best):
+        return "undecided"
+    return "yes" if like_best else ""
+
+
 def score_cells(track: AnyTrack, line: dict[Any, Any], has_intervals: bool = True) -> dict[str, str]:
     """One line's metrics, interval and Top, by title."""
     headline, *others = track.metrics
     low, high = (figure(line[f"{headline.name}_{end}"], headline.is_ratio) for end in ("low", "high"))
     uncertainty = {
         "95% interval": NOTHING if low == NOTHING else f"{low} to {high}",
-        "Top": "yes" if pd.notna(line["like_best"]) and line["like_best"] else "",
+        "Top": "" if low == NOTHING else _top_mark(line["like_best"]),
     }
     return {
         headline.title: figure(line[headline.name], headline.is_ratio),

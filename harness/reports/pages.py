@@ -34,8 +34,9 @@ _SHARED_KEY = (
     "training set. A row that drew on a cache has none."
 )
 INTERVAL_KEY = (
-    "The interval of {headline} is for more recordings like these. **Top** marks the highest {headline}, "
-    "and each row that a paired test, allowing for the number of rows, can't tell from it."
+    "The interval of {headline} is for more recordings like these. **Top** marks each row that no "
+    "other beats in a paired test, allowing for the number of rows. If such a row has under two thirds of "
+    "the highest {headline}, it is undecided: the data are too few to rule it out."
 )
 
 

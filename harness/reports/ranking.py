@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from callmark.metrics import Bootstrap
+from callmark.metrics import Bootstrap, far_behind
 from callmark.tracks.track import AnyTrack
 
 Line = dict[str, Any]
@@ -24,8 +24,14 @@ def add_ranks(track: AnyTrack, lines: Sequence[Line], column: str) -> None:
 def add_intervals(
     track: AnyTrack, lines: Sequence[Line], bootstrap: Bootstrap, positions: Sequence[Sequence[int]]
 ) -> None:
-    """Give each line its headline's interval and `like_best`. `positions` has its runs in `bootstrap`."""
+    """Give each line its headline's interval and `like_best`. `positions` has its runs in `bootstrap`.
+
+    `like_best` is None, shown as undecided, for a line that is far behind and yet can't be ruled out.
+    """
     headline = track.metrics[0].name
-    for line, runs, is_top in zip(lines, positions, bootstrap.top(positions).tolist(), strict=True):
-        interval = bootstrap.interval(runs)
-        line |= {f"{headline}_low": interval.low, f"{headline}_high": interval.high, "like_best": is_top}
+    intervals = [bootstrap.interval(runs) for runs in positions]
+    could_be_best = bootstrap.top(positions)
+    undecided = could_be_best & far_behind([interval.estimate for interval in intervals])
+    for line, interval, is_top, is_undecided in zip(lines, intervals, could_be_best, undecided, strict=True):
+        line |= {f"{headline}_low": interval.low, f"{headline}_high": interval.high}
+        line["like_best"] = None if is_undecided else bool(is_top)

@@ -29,6 +29,14 @@ def test_intervals_cover_and_top_decides_for_f(shape, power):
     assert_errors_are_rare(rates)
     assert rates["gap found in 2"] >= max(rates["gap found in 2 by the interval"], power)
     assert rates["gap found, 1 behind 19"] >= power
+    assert rates["gap found, 19 behind 1"] >= rates["gap found, 19 behind 1, by the interval"]
+
+
+def test_errors_are_rare_with_one_recording_a_subset_and_unlike_recordings():
+    shape = simulation.SHAPES["6 single recordings, one with two calls"]
+    rates = simulation.detection_rates(shape, simulation.VARIATIONS["strong"], 200)
+    assert max(rates[f"equal left out of {rows}"] for rows in (2, 5, 20)) <= 0.05
+    assert max(rates["40 worse shown as Top of 2"], rates["40 worse in Top of 20"]) < 0.01
 
 
 def test_intervals_cover_and_top_decides_for_mean_ap():
@@ -62,6 +70,53 @@ def test_missing_a_subsets_only_two_calls_is_not_evidence_against_a_row():
     tiny = [[[(1, 0, 0)] * 2, [(0, 0, 1)] * 2]]
     assert not metrics.bootstrap_f([tiny]).differ(0, 1)
     assert not metrics.bootstrap_f([tiny, subset((6, 4, 4), (6, 4, 4))]).differ(0, 1)
+
+
+def test_a_row_that_trails_everywhere_is_not_shielded_by_two_unlike_recordings():
+    rng = np.random.default_rng(0)
+    skills = [[0.85, 0.85, 0.8], [0.85, 0.85, 0.05]], *[[[0.8, 0.8, 0.55]] * 2] * 4
+    steady = simulation.VARIATIONS["none"]
+    subsets = [[simulation.detectors(rng, 40, 1, one, steady)[0] for one in pair] for pair in skills]
+    bootstrap = metrics.bootstrap_f(subsets)
+    assert bootstrap.top(each_run(3)).tolist() == [True, True, False]
+
+
+def test_leading_in_most_recordings_is_not_enough_if_the_headlines_are_level():
+    bootstrap = metrics.bootstrap_f(
+        [subset((16, 4, 4), (12, 8, 8), recordings=20), subset((10, 10, 10), (12, 8, 8), recordings=3)]
+    )
+    assert 0 < bootstrap.estimates[0] - bootstrap.estimates[1] < 0.03 and not bootstrap.differ(0, 1)
+
+
+def test_a_single_recording_is_tested_in_blocks():
+    counts = simulation.detectors(
+        np.random.default_rng(0), 300, 1, [0.7, 0.55], simulation.VARIATIONS["none"]
+    )
+    assert metrics.bootstrap_f([counts]).beats(0, 1)
+
+
+def test_clearly_worse_rows_do_not_change_top():
+    skills = [*np.linspace(0.7, 0.6, 6), *[0.1] * 30]
+    bootstrap = metrics.bootstrap_f(
+        [simulation.detectors(np.random.default_rng(2), 60, 12, skills, MODERATE)]
+    )
+    alone = bootstrap.top(each_run(6)).tolist()
+    assert not all(alone) and bootstrap.top(each_run(36)).tolist() == alone + [False] * 30
+
+
+@pytest.mark.filterwarnings("error")
+def test_subsets_without_calls_are_harmless():
+    empty = [[[(0, 1, 0)], [(0, 0, 0)]]]
+    assert metrics.bootstrap_f([empty, empty]).top(each_run(2)).all()
+    assert metrics.bootstrap_f([empty, empty, subset((9, 1, 1), (2, 8, 8))]).beats(0, 1)
+
+
+@pytest.mark.parametrize(
+    ("headlines", "expected"),
+    [([0.82, 0.6, 0.4], [False, False, True]), ([0.05, 0], [False, True]), ([0, 0], [False] * 2), ([], [])],
+)
+def test_a_row_under_two_thirds_of_the_highest_is_far_behind(headlines, expected):
+    assert metrics.far_behind(headlines).tolist() == expected
 
 
 def test_other_subsets_decide_between_rows_that_both_score_0():

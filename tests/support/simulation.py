@@ -107,6 +107,9 @@ def _outcomes(bootstrap, truth):
     def top(*runs):
         return bootstrap.top([[run] for run in runs])
 
+    def shown_as_top(*runs):
+        return top(*runs) & ~metrics.far_behind(bootstrap.estimates[list(runs)])
+
     def interval_shows_lead(first, second):
         return bootstrap.difference(first, second).low > 0
 
@@ -114,12 +117,16 @@ def _outcomes(bootstrap, truth):
     some, pack = range(4), range(ROWS - 1)
     intervals = [bootstrap.interval(run) for run in some]
     leader = max([UP_10, *pack], key=bootstrap.estimates.__getitem__)
+    of_20, luckiest = top(*range(ROWS)), bootstrap.estimates[:ROWS].argmax()
     return {
         "coverage": [one.low <= truth <= one.high for one in intervals],
         "equal left out of 2": [~top(run, ROWS - 1 - run) for run in some],
         "equal left out of 5": ~top(*range(5)),
-        "equal left out of 20": ~top(*range(ROWS)),
+        "equal left out of 20": ~of_20,
+        "equal left out of 20 by the interval": [interval_shows_lead(luckiest, run) for run in some],
+        "equal undecided of 20": of_20 & metrics.far_behind(bootstrap.estimates[:ROWS]),
         "40 worse in Top of 2": top(DOWN_40, STRONG)[0],
+        "40 worse shown as Top of 2": shown_as_top(DOWN_40, STRONG)[0],
         "40 worse in Top of 20": top(DOWN_40, STRONG, *range(ROWS - 2))[0],
         "gap found in 2": [not top(run, UP_10)[0] for run in some],
         "gap found in 2 by the interval": [interval_shows_lead(UP_10, run) for run in some],
@@ -134,16 +141,41 @@ def _rates(bootstraps, truth):
     return {name: float(np.mean([one[name] for one in outcomes])) for name in outcomes[0]}
 
 
-def detection_rates(shape, variation, trials, seed=0):
-    """The share of trials with each outcome, by name. Gaps are the same in every subset."""
+def _detection_bootstraps(shape, variation, scores_by_subset, trials, seed):
     rng, true_f = np.random.default_rng(seed), _true_f_by_skill(variation)
-    usual = [np.interp(skill, _SKILLS, true_f) for _, _, skill in shape]
     subsets = [
-        detectors(rng, calls, trials * count, np.interp(_scores_of_runs(f), true_f, _SKILLS), variation)
-        for (calls, count, _), f in zip(shape, usual, strict=True)
+        detectors(rng, calls, trials * count, np.interp(scores, true_f, _SKILLS), variation)
+        for (calls, count, _), scores in zip(shape, scores_by_subset, strict=True)
     ]
     by_trial = zip(*(np.split(subset, trials) for subset in subsets), strict=True)
-    return _rates((metrics.bootstrap_f(one, resamples=RESAMPLES) for one in by_trial), harmonic_mean(usual))
+    return (metrics.bootstrap_f(one, resamples=RESAMPLES) for one in by_trial)
+
+
+def detection_rates(shape, variation, trials, seed=0):
+    """The share of trials with each outcome, by name. Gaps are the same in every subset."""
+    usual = [np.interp(skill, _SKILLS, _true_f_by_skill(variation)) for _, _, skill in shape]
+    scores = [_scores_of_runs(f) for f in usual]
+    return _rates(_detection_bootstraps(shape, variation, scores, trials, seed), harmonic_mean(usual))
+
+
+def unlike_strengths_rates(trials, seed=0):
+    """How often a row is left out beside rows with the same true headline and other strong subsets.
+
+    On DCASE 2022's shape, every second row is 10 points better in the two subsets that hold most recordings,
+    and so much worse in the third that the headlines are equal.
+    """
+    usual = [0.7, 0.6, 0.45]
+    other = [0.8, 1 / (3 / harmonic_mean(usual) - 1 / 0.8 - 1 / 0.55), 0.55]
+    scores = np.transpose([usual, other] * (ROWS // 2))
+    outcomes = []
+    for bootstrap in _detection_bootstraps(
+        SHAPES["DCASE 2022"], VARIATIONS["moderate"], scores, trials, seed
+    ):
+        leaders = 1, bootstrap.estimates.argmax()
+        left_out = [not bootstrap.top([[run] for run in range(rows)])[0] for rows in (2, ROWS)]
+        outcomes.append(left_out + [bootstrap.difference(leader, 0).low > 0 for leader in leaders])
+    names = "of 2", "of 20", "of 2 by the interval", "of 20 by the interval"
+    return dict(zip(names, np.mean(outcomes, axis=0).tolist(), strict=True))
 
 
 def classifiers(rng, species, recordings, with_species, skills):
@@ -214,3 +246,4 @@ if __name__ == "__main__":
         if number == 0:
             print("Data", *rates, sep=" | ")
         print(case, *(f"{100 * rate:.1f}" for rate in rates.values()), sep=" | ", flush=True)
+    print("Unlike strengths, left out:", unlike_strengths_rates(400))
