@@ -14,11 +14,15 @@ from itertools import islice
 from pathlib import Path
 
 from callmark.contract.cache import cache_root
+from callmark.contract.change_times import change_time_ns
 from callmark.contract.digests import stamp_of
 from callmark.contract.settings import TEXT_SUFFIXES
 from callmark.plugins.inputs import NAMED, OUTPUT, SUBPROCESSES, Places
 
-SCRIPT_SUFFIXES = (".py", ".sh", ".bash", ".r", ".jl", ".m", ".js", ".lua", ".pl", ".rb", ".yml", ".yaml")
+SCRIPT_SUFFIXES = (
+    *(".py", ".r", ".jl", ".m", ".js", ".lua", ".pl", ".rb", ".yml", ".yaml"),
+    *(".sh", ".bash", ".bat", ".cmd", ".ps1"),
+)
 
 _CONFIGURATION_SUFFIXES = (".toml", ".json", ".cfg", ".ini")
 _DOCUMENT_SUFFIXES = (
@@ -29,7 +33,7 @@ _RECORDING_SUFFIXES = (".wav", ".flac")
 _SIGNS_OF_OTHER_FOLDERS = (".work", "callmark-manifest.json", "pyvenv.cfg")
 _MOST_FILES = 10_000
 _LONGEST_SOURCE_BYTES = 10**6
-_QUOTED_PATH = re.compile(r"""["']((?:[~/]|\.\./|[A-Za-z]:)[^"'\n]+)["']""")
+_QUOTED_PATH = re.compile(r"""["']((?:[~/]|\.\.[/\\]|[A-Za-z]:)[^"'\n]+)["']""")
 
 
 def may_be_model_data(path: str | Path) -> bool:
@@ -138,14 +142,15 @@ def _change_time(file: Path) -> float:
     """When the file last changed, or a link on the way to it was pointed elsewhere. 0 if it is gone."""
     try:
         status, links = file.stat(), [path for path in (file, *file.parents) if path.is_symlink()]
-        return max(status.st_ctime, status.st_mtime, *(link.lstat().st_ctime for link in links))
+        changed = change_time_ns(file, status) / 1e9
+        return max(changed, status.st_mtime, *(link.lstat().st_ctime for link in links))
     except OSError:
         return 0.0
 
 
 def _source_text(file: Path) -> str:
     is_readable = file.is_file() and file.stat().st_size < _LONGEST_SOURCE_BYTES
-    return file.read_text(errors="replace") if is_readable else ""
+    return file.read_text(encoding="utf-8", errors="replace") if is_readable else ""
 
 
 def _is_mentioned(file: Path, text: str) -> bool:

@@ -14,11 +14,10 @@ from functools import wraps
 from pathlib import Path, PurePath
 from types import CodeType
 
-import psutil
-
 from callmark.contract.digests import Stamp, stamp_of
 from callmark.plugins.inputs import Places
 from callmark.plugins.neighbours import may_be_model_data
+from callmark.runner.processes import bytes_written
 
 # A system that walks through a whole corpus must not have all of it hashed.
 _MOST_FILES = 1000
@@ -43,7 +42,7 @@ class NamedFiles:
             str(folder) for folder in (places.folder, places.working_folder, Path.home()) if folder
         }
         self._file_names: set[str] = set()
-        self._written_at_start = _bytes_written()
+        self._written_at_start = bytes_written()
 
     def add_path(self, path: str) -> None:
         """Note a whole path that the system has built."""
@@ -89,7 +88,7 @@ class NamedFiles:
         before, now = self.stamps[path], stamp_of(path)
         if now is None or now == before:
             return False
-        written = _bytes_written()
+        written = bytes_written()
         if written is None or self._written_at_start is None:
             return True
         least_needed = now.size - before.size if now.size > before.size else now.size
@@ -120,15 +119,3 @@ def _texts_in(constant: object) -> Iterator[str]:
     elif isinstance(constant, CodeType | tuple):
         for item in constant.co_consts if isinstance(constant, CodeType) else constant:
             yield from _texts_in(item)
-
-
-def _bytes_written() -> int | None:
-    """All that this process has written so far, or None on macOS, which doesn't count it."""
-    if not hasattr(psutil.Process, "io_counters"):
-        return None
-    try:
-        counters = psutil.Process().io_counters()
-    except (psutil.Error, OSError, ValueError):  # Some containers hide the counters.
-        return None
-    # Every worker has written its first message by now, so 0 means that nothing is counted.
-    return int(getattr(counters, "write_chars", counters.write_bytes)) or None

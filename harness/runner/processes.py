@@ -118,6 +118,20 @@ def describe_exit(code: int) -> str:
     return (signal.strsignal(-code) if code < 0 else None) or f"exit code {code}"
 
 
+def bytes_written() -> int | None:
+    """All that this process and the commands that it ran have written, or None where that isn't counted."""
+    if sys.platform == "win32":
+        return windows_jobs.bytes_written()
+    if sys.platform != "linux":
+        return None
+    try:
+        counters = psutil.Process().io_counters()
+    except (AttributeError, psutil.Error, OSError, ValueError):  # Some containers hide the counters.
+        return None
+    # Every worker has written its first message by now, so 0 means that nothing is counted.
+    return int(counters.write_chars) or None
+
+
 def peak_memory_bytes() -> int:
     """The most memory that this process, or a command that it ran, has held."""
     if sys.platform == "win32":

@@ -12,7 +12,7 @@ _kernel = ctypes.WinDLL("kernel32", use_last_error=True)
 _kernel.CreateJobObjectW.restype = _kernel.OpenProcess.restype = c_void_p
 
 # Windows' own constants, from winnt.h.
-_BASIC_ACCOUNTING_INFORMATION, _EXTENDED_LIMIT_INFORMATION = 1, 9
+_BASIC_ACCOUNTING_INFORMATION, _BASIC_AND_IO_ACCOUNTING_INFORMATION, _EXTENDED_LIMIT_INFORMATION = 1, 8, 9
 _DIE_ON_UNHANDLED_EXCEPTION, _KILL_ON_JOB_CLOSE = 0x400, 0x2000
 _PROCESS_TERMINATE, _PROCESS_SET_QUOTA = 0x1, 0x100
 
@@ -28,6 +28,18 @@ class _Accounting(ctypes.Structure):
         ("total_processes", c_uint32),
         ("active_processes", c_uint32),
         ("terminated_processes", c_uint32),
+    )
+
+
+class _IoAccounting(ctypes.Structure):
+    """JOBOBJECT_BASIC_AND_IO_ACCOUNTING_INFORMATION."""
+
+    _fields_ = (
+        ("basic", _Accounting),
+        ("operations", c_int64 * 3),
+        ("bytes_read", c_int64),
+        ("bytes_written", c_int64),
+        ("other_bytes", c_int64),
     )
 
 
@@ -54,9 +66,9 @@ def _checked(result: int) -> int:
     return result
 
 
-def _read(job: c_void_p | None, kind: int, into: ctypes.Structure) -> None:
-    """Fill a structure with facts of a job, by default this process's own. A failure leaves it empty."""
-    _kernel.QueryInformationJobObject(job, kind, ctypes.byref(into), ctypes.sizeof(into), None)
+def _read(job: c_void_p | None, kind: int, into: ctypes.Structure) -> bool:
+    """Fill a structure with facts of a job (None is this process's own), and return whether that worked."""
+    return bool(_kernel.QueryInformationJobObject(job, kind, ctypes.byref(into), ctypes.sizeof(into), None))
 
 
 class JobObject:
@@ -89,6 +101,13 @@ class JobObject:
         accounting = _Accounting()
         _read(self._handle, _BASIC_ACCOUNTING_INFORMATION, accounting)
         return int(accounting.active_processes)
+
+
+def bytes_written() -> int | None:
+    """All that the processes in this process's job have written, or None if Windows won't say."""
+    accounting = _IoAccounting()
+    is_known = _read(None, _BASIC_AND_IO_ACCOUNTING_INFORMATION, accounting)
+    return int(accounting.bytes_written) if is_known else None
 
 
 def peak_committed_bytes() -> int:

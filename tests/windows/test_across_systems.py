@@ -17,7 +17,7 @@ def on_windows(*arguments):
 
 
 def test_template_scores_the_same_and_each_system_opens_the_results_of_the_other(home):
-    succeeds("data", "generate", "dcase", "demo", "--size", 0.1)
+    succeeds("data", "generate", "dcase", "demo", "--size", 0.25)
     succeeds("run", "demo", "-s", "template", "--out", "linux")
     on_windows("run", "demo", "-s", "template", "--out", "windows", "--jobs", "2")
 

@@ -34,7 +34,7 @@ def test_new_and_check(home):
 
 
 def test_data_generate_list_and_systems(home):
-    succeeds("data", "generate", "dcase", "demo", "--size", 0.1)
+    succeeds("data", "generate", "dcase", "demo", "--size", 0.25)
     assert b"\r" not in b"".join(path.read_bytes() for path in home.glob("demo/**/*.[ct][so][vm]*"))
     assert any(home.glob("demo/**/*.wav"))
     assert "not fetched" in succeeds("data", "list")
