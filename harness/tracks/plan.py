@@ -37,6 +37,9 @@ class PlannedTrack(Protocol):
     name: str
     plan_options: frozenset[str]
 
+    @property
+    def base_name(self) -> str: ...
+
     def refusal(self, system: System) -> str: ...
 
 
