@@ -113,7 +113,8 @@ def test_ctrl_c_ends_a_run_that_waits_for_a_unit(home):
         wait_until(lambda: any(home.glob("pids-*")))
         press = (
             "import ctypes; kernel = ctypes.windll.kernel32; kernel.FreeConsole(); "
-            f"kernel.AttachConsole({process.pid}); kernel.GenerateConsoleCtrlEvent({signal.CTRL_C_EVENT:d}, 0)"
+            f"kernel.AttachConsole({process.pid}); "
+            f"kernel.GenerateConsoleCtrlEvent({signal.CTRL_C_EVENT:d}, 0)"
         )
         subprocess.run([COMMAND[0], "-c", press], capture_output=True)
         assert b"Aborted" in process.communicate(timeout=20)[1]
