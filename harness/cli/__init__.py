@@ -51,9 +51,21 @@ def _with_remedy(error: OSError) -> str:
     return str(error)
 
 
+def with_stars_attached(arguments: list[str]) -> list[str]:
+    """`--target *` as `--target=*`. On Windows, click turns a lone star into file names, even in quotes."""
+    attached: list[str] = []
+    for argument in arguments:
+        if argument == "*" and attached[-1:] in (["--target"], ["--label"]):
+            attached[-1] += "=*"
+        else:
+            attached.append(argument)
+    return attached
+
+
 class _LazyGroup(click.Group):
     def main(self, *arguments: Any, **options: Any) -> Any:
         _print_utf8()
+        sys.argv[:] = with_stars_attached(sys.argv)
         return super().main(*arguments, **options)
 
     def list_commands(self, ctx: click.Context) -> list[str]:

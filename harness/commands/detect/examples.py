@@ -107,7 +107,7 @@ def _choice_needed(calls: pd.DataFrame, problem: str) -> InputError:
     where = f" in the column {column!r} (see --label-column)" if column else ""
     return InputError(
         f"{table}: {problem}{where}. Choose with --label from {counted(calls['label'])}, "
-        f"or search for each with --target '{EVERY_LABEL}'."
+        f'or search for each with --target "{EVERY_LABEL}".'
     )
 
 

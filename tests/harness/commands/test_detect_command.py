@@ -8,6 +8,7 @@ from support.runs import detection_set
 from support.tables import callmark, write
 
 from callmark import metrics
+from callmark.cli import with_stars_attached
 from callmark.commands.detect.search import detect
 from callmark.formats.annotations.reading import read_annotations
 
@@ -165,3 +166,16 @@ def test_five_scattered_warbler_songs_find_the_others(real_data, tmp_path):
     found = detect(audio, examples, audio, out=tmp_path / "out", jobs=1).table[["Starttime", "Endtime"]]
     others, shots = (rows[["start", "end"]] for rows in (songs.drop(given.index), given))
     assert metrics.event_counts(others, found, shots, shots=0).f >= 0.75
+
+
+def test_a_star_for_every_label_is_kept_from_windows_expansion_of_wildcards():
+    typed = ["detect", "--fresh", "*", "--target", "*", "--label", "*", "--target", "owl"]
+    assert with_stars_attached(typed) == [
+        "detect",
+        "--fresh",
+        "*",
+        "--target=*",
+        "--label=*",
+        "--target",
+        "owl",
+    ]
