@@ -12,6 +12,8 @@ MOST_FILES = 500_000
 TRAINING, VALIDATION, DEVELOPMENT = "trainingset", "validationset", "developmentset"
 CHALLENGE_FILE, KIT_TEST, KIT_DEVELOPMENT = "challenge.json", "test", "development"
 _NOT_SCORED = {TRAINING, "results", "leaderboards"}
+# Operating systems leave these in archives and at the top of drives. Some are locked, or hold deleted files.
+_SYSTEM_FOLDERS = {"__macosx", "$recycle.bin", "system volume information", "lost+found"}
 
 
 def visible_files(folder: Path, skip: Callable[[Path], bool] = lambda _: False) -> Iterator[Path]:
@@ -52,7 +54,7 @@ def home_of(folder: Path) -> Path:
 
 
 def _is_hidden(name: str) -> bool:
-    return name.startswith((".", "~$")) or name == "__MACOSX"
+    return name.startswith((".", "~$")) or name.casefold() in _SYSTEM_FOLDERS
 
 
 def folders_called(key: str, folder: Path, depth: int = 3) -> list[Path]:

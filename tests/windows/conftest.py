@@ -1,5 +1,6 @@
 """These tests need Windows' Python. `make test-windows` runs them under Wine."""
 
+import ctypes
 import os
 import sys
 
@@ -10,6 +11,13 @@ if sys.platform != "win32":
     collect_ignore += ["test_commands.py", "test_files.py", "test_processes.py"]
 if not os.environ.get("CALLMARK_TEST_WINE"):
     collect_ignore += ["test_across_systems.py"]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def desktop():
+    """Wine starts its desktop on first use, and that would hold the pipes of a command open."""
+    if sys.platform == "win32":
+        ctypes.windll.user32.GetDesktopWindow()
 
 
 @pytest.fixture

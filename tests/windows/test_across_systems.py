@@ -34,7 +34,7 @@ def test_template_scores_the_same_and_each_system_opens_the_results_of_the_other
     succeeds("report", "windows/results", "--out", "windows/leaderboards", "--check")
     on_windows("report", "linux/results", "--out", "linux/leaderboards", "--check")
     succeeds("inspect", "template", "--results", "windows/results")
-    assert any(home.glob("inspection/**/*.png"))
+    assert any(home.glob("windows/inspection/**/*.png"))
 
 
 def test_a_search_goes_on_after_it_moves_with_its_recordings_from_windows(home):

@@ -33,10 +33,11 @@ def test_new_and_check(home):
     assert "FAIL" not in succeeds("check", home / "mine.py", "--jobs", 1)
 
 
-def test_data_generate_list_and_systems(home):
+def test_data_generate_describe_list_and_systems(home):
     succeeds("data", "generate", "dcase", "demo", "--size", 0.25)
     assert b"\r" not in b"".join(path.read_bytes() for path in home.glob("demo/**/*.[ct][so][vm]*"))
     assert any(home.glob("demo/**/*.wav"))
+    assert "CHIRP" in succeeds("data", "describe", "demo")
     assert "not fetched" in succeeds("data", "list")
     assert "freqcnn" in succeeds("systems")
 
@@ -110,7 +111,7 @@ def test_challenge_new_check_and_publish(home):
 
 def test_detect_review_and_summary(home):
     data = detection_set(home / "nights", 3)
-    examples = ["--examples", data / "A" / "r0.csv", "--target", "CON=Q"]
+    examples = ["--examples", data / "A" / "r0.csv", "--target", "CON="]
     succeeds("detect", data, *examples, "--jobs", 2)
     detections = home / "detections" / "detections.csv"
     assert set(pd.read_csv(detections)["Audiofilename"]) >= {"A/r2.wav", "B/r1.wav"}

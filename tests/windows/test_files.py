@@ -59,6 +59,13 @@ def test_a_name_without_a_suffix_is_not_cut_at_its_drive(home):
         callmark.run(detection_set(home / "set", 1), str(home / "seeded"))
 
 
+def test_a_folder_typed_in_another_case_holds_the_same_recordings(home):
+    data = detection_set(home / "nights", 2)
+    callmark.detect("nights", examples=data / "A" / "r0.csv", system="template")
+    callmark.detect("NIGHTS")
+    assert sorted(pd.read_csv("detections/recordings.csv")["Audiofilename"]) == ["A/r0.wav", "B/r1.wav"]
+
+
 @pytest.fixture
 def other_drive(home):
     """Wine shows Linux's own files as the drive Z."""

@@ -8,6 +8,7 @@ from support.stored import add_detector, detection_results
 
 import callmark
 from callmark.commands.detect.project.store import stored_path
+from callmark.data.folders import visible_files
 from callmark.results.writing import save_run
 
 
@@ -29,6 +30,13 @@ def test_a_row_stored_under_a_device_name_keeps_its_folder(tmp_path):
 def test_a_project_reads_the_paths_of_either_system():
     assert stored_path(rb"D:\card\a.wav").name == "a.wav"
     assert stored_path(rb"/card/a\b.wav") == Path(r"/card/a\b.wav")
+
+
+def test_a_drives_deleted_recordings_are_not_found(tmp_path):
+    for folder in ("$RECYCLE.BIN", "System Volume Information", "site"):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "a.wav").touch()
+    assert list(visible_files(tmp_path)) == [tmp_path / "site" / "a.wav"]
 
 
 def test_a_pipe_gets_utf8_whatever_the_code_page(tmp_path):

@@ -89,7 +89,14 @@ def known_as(project: Project, probed: Probed, found: Found) -> Row | None:
     def has_moved(path: Path | None) -> bool:
         return path is None or (not path.exists() and (is_distinct or path.name == probed.path.name))
 
-    matches = [row for row, path in elsewhere if is_namesake(path)]
+    def is_respelt(path: Path | None) -> bool:
+        """Windows and macOS find a file whatever the case in which its folder was typed."""
+        if path is None or str(path).casefold() != str(probed.path).casefold():
+            return False
+        return path.exists() and path.samefile(probed.path)
+
+    matches = [row for row in alike if is_respelt(path_of(row))]
+    matches += [row for row, path in elsewhere if is_namesake(path)]
     matches += [row for row, path in elsewhere if has_moved(path)]
     return next(iter(matches), None)
 
