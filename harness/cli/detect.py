@@ -49,7 +49,6 @@ def _threshold(context: click.Context, option: click.Parameter, text: str | None
     "--target",
     multiple=True,
     metavar="[NAME=]LABEL",
-    # On Windows, click replaces a bare * with file names even if it was quoted.
     help='Search for this label as a separate target; repeatable. --target "*" takes every label.',
 )
 @click.option("--label-column", metavar="TITLE", help="The column that holds the labels.")
