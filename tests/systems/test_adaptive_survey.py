@@ -11,8 +11,10 @@ from callmark.systems.adaptive import Adaptive
 from callmark.systems.adaptive.survey import frontend
 from callmark.systems.adaptive.survey.fast_filters import FastTextureFilters
 from callmark.systems.adaptive.survey.frontend import BLOCK_STEPS, FrontEnd
+from callmark.systems.adaptive.survey.graph import NeighbourGraph
+from callmark.systems.adaptive.survey.metric import Metric
 from callmark.systems.adaptive.survey.sample import sample_blocks
-from callmark.systems.adaptive.textures import MEL_BANDS, TextureFilters
+from callmark.systems.adaptive.textures import GABOR_CHANNELS, MEL_BANDS, TextureFilters
 from callmark.systems.parts.mel import Mel
 from callmark.systems.parts.spectrogram import Stft
 
@@ -124,8 +126,52 @@ def test_a_second_target_computes_no_textures(monkeypatch):
     assert finds(second, other, spans([3]))
 
 
-@pytest.mark.parametrize("steps", [1, 32, 75])
+def plain_and_fast_textures(audio, first, steps):
+    mel = Mel(RATE, Stft(256, 128), MEL_BANDS, 0, RATE / 2)
+    return [kind(mel, 100).textures(audio, first, steps) for kind in (TextureFilters, FastTextureFilters)]
+
+
+@pytest.mark.parametrize("steps", [20, 32, 75])
 def test_the_fast_filters_give_the_plain_ones_textures(steps):
-    mel, audio = Mel(RATE, Stft(256, 128), MEL_BANDS, 0, RATE / 2), examples().audio
-    plain, fast = (kind(mel, 100).textures(audio, 7, steps) for kind in (TextureFilters, FastTextureFilters))
+    plain, fast = plain_and_fast_textures(recording({"rise": np.arange(0.1, 7, 0.4)}, 8), 7, steps)
     np.testing.assert_allclose(fast, plain, rtol=1e-3, atol=1e-2)
+
+
+def test_the_fast_filters_skip_steady_noise_but_not_a_faint_whistle():
+    samples = np.random.default_rng(5).normal(size=100 * RATE)
+    # 6 dB under the noise.
+    samples[10 * RATE : 11 * RATE] += 0.7 * np.sin(2 * np.pi * 0.2 * np.arange(RATE))
+    steps_per_second = RATE / 512
+    plain, fast = plain_and_fast_textures(Audio.from_array(samples, RATE), 0, int(100 * steps_per_second))
+    whistle = np.s_[:GABOR_CHANNELS, int(10 * steps_per_second) : int(11 * steps_per_second)]
+    np.testing.assert_allclose(fast[whistle], plain[whistle], rtol=1e-3, atol=1e-2)
+    assert fast[:GABOR_CHANNELS].any(axis=(0, 2)).mean() < 0.3
+
+
+def test_the_metric_plays_down_what_differs_between_cuts_of_one_sound():
+    rng, sounds = np.random.default_rng(0), np.array([[0, 4], [1, 3], [8, 12], [9, 11]])
+    blocks = []
+    for _ in range(60):
+        features = np.zeros((4, 4), np.float32)
+        features[:, 0], features[:, 1] = rng.normal(size=4), rng.normal(size=2).repeat(2)
+        blocks.append((sounds, features))
+    metric = Metric(blocks, np.zeros((0, 4), np.float32), rng)
+    of_the_cut, of_the_sound, of_the_length, _ = np.linalg.norm(metric(np.eye(4, dtype=np.float32)), axis=1)
+    assert of_the_cut < of_the_sound / 5
+    assert of_the_length == 1
+
+
+def test_the_graph_lifts_a_sound_among_calls_and_lowers_a_look_alike():
+    kinds = np.array([[0, 0], [9, 0], [0, 9]], np.float32)
+    blocks = [(np.array([[0, 1], [2, 3]]), kinds[:2])] * 200
+    graph = NeighbourGraph(blocks, [np.array([0.5, 0.0], np.float32)] * 200)
+    among_calls, among_others, alone = graph.smoothed(kinds, np.full(3, 0.2, np.float32))
+    assert among_calls > 0.4
+    assert 0.1 <= among_others < 0.15
+    assert alone == pytest.approx(0.2)
+
+
+def test_learning_from_digital_silence_finds_nothing():
+    silence = Audio.from_array(np.zeros(4 * RATE), RATE)
+    detector = learnt(Shots(silence, spans([1]), gaps_are_empty=False), [silence])
+    assert not len(detector.detect(silence, 0).times)

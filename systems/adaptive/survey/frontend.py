@@ -51,16 +51,19 @@ class Textures:
     @property
     def energy(self) -> Frames:
         """Shape (steps, rows)."""
-        return _decoded(self.codes[:, -1])
+        return np.square(_amplitudes(self.codes[:, -1]))
 
     def means(self, sounds: Steps, rows: slice) -> Frames:
-        """Shape (sounds, rows, channels): the mean texture of each sound."""
+        """Shape (sounds, rows, channels): the mean texture of each sound.
+
+        It is the square of the mean amplitude, so that a sound's loudest moment doesn't outweigh the rest.
+        """
         steps = np.arange(len(self.codes))
         inside = (sounds[:, :1] <= steps) & (steps < sounds[:, 1:])
         used = inside.any(axis=0)
-        values = _decoded(self.codes[used, :-1, rows])
+        amplitudes = _amplitudes(self.codes[used, :-1, rows])
         weights = inside[:, used] / np.diff(sounds).astype(np.float32)
-        return np.asarray(np.tensordot(weights, values, 1), np.float32).swapaxes(1, 2)
+        return np.square(np.tensordot(weights, amplitudes, 1), dtype=np.float32).swapaxes(1, 2)
 
 
 def _encoded(values: Frames) -> NDArray[np.uint8]:
@@ -70,9 +73,9 @@ def _encoded(values: Frames) -> NDArray[np.uint8]:
     return np.rint(values, out=values).clip(0, 255, out=values).astype(np.uint8)
 
 
-def _decoded(codes: NDArray[np.uint8]) -> Frames:
+def _amplitudes(codes: NDArray[np.uint8]) -> Frames:
+    """The square roots of the values that were encoded."""
     values: Frames = np.multiply(codes, np.float32(1 / _LEVELS_PER_ROOT), dtype=np.float32)
-    np.square(values, out=values)
     return np.square(values, out=values)
 
 

@@ -9,9 +9,7 @@ from callmark.systems.adaptive.survey.target import Features
 
 Outputs = NDArray[np.float32]
 
-_ROWS_AT_ONCE = 2048
 _WEIGHT_OF_A_TWIN = 0.7
-_SHARE_OF_VARIANCE = 0.7
 
 
 def gaussian_kernel(features: Features, others: Features) -> NDArray[np.float32]:
@@ -31,7 +29,7 @@ def averaged_with_neighbours(sounds: Steps, features: Features) -> Features:
 
     Repeats of a faint call then cancel each other's noise, and one note of another song, which happens to
     resemble the call, is pulled towards the rest of that song. With the spread in the last column, the
-    kernel of such a mean is about the geometric mean of its sounds' kernels. So this smooths the scores,
+    kernel of such a mean is the geometric mean of its sounds' kernels. So this smooths the scores,
     yet doesn't depend on the model, and stored features stay valid.
     """
     apart = (sounds[:, :1] >= sounds[:, 1]) | (sounds[:, 1:] <= sounds[:, 0])
@@ -40,7 +38,7 @@ def averaged_with_neighbours(sounds: Steps, features: Features) -> Features:
     weights /= weights.sum(axis=1, keepdims=True)
     means: Features = weights @ features
     variances = np.maximum(weights @ _squared_lengths(features) - _squared_lengths(means), 0)
-    means[:, -1] = np.sqrt(_SHARE_OF_VARIANCE * variances)
+    means[:, -1] = np.sqrt(variances)
     return means
 
 
@@ -58,10 +56,6 @@ class Regression:
         kernel[np.diag_indices(len(kernel))] += ridges
         self._features, self._weights = features, cho_solve(cho_factor(kernel.T, overwrite_a=True), labels)
 
-    def predict(self, features: NDArray[np.floating]) -> Outputs:
+    def predict(self, features: Features) -> Outputs:
         """One output for each row."""
-        outputs = np.empty(len(features), np.float32)
-        for first in range(0, len(features), _ROWS_AT_ONCE):
-            rows = features[first : first + _ROWS_AT_ONCE].astype(np.float32, copy=False)
-            outputs[first : first + _ROWS_AT_ONCE] = gaussian_kernel(rows, self._features) @ self._weights
-        return outputs
+        return np.asarray(gaussian_kernel(features, self._features) @ self._weights, np.float32)

@@ -6,8 +6,8 @@ from contextlib import suppress
 import numpy as np
 
 from callmark import Audio, InputError
-from callmark.systems.adaptive.survey.frontend import BLOCK_STEPS, FrontEnd, Steps
-from callmark.systems.adaptive.survey.target import Features, Target
+from callmark.systems.adaptive.survey.frontend import BLOCK_STEPS, FrontEnd
+from callmark.systems.adaptive.survey.target import Proposals, Target
 
 _MOST_RECORDINGS = _MOST_BLOCKS = 400
 _MOST_STEPS = 80_000
@@ -16,7 +16,7 @@ _MOST_SAMPLES = 100_000_000
 
 def sample_candidates(
     target: Target, recordings: Sequence[Audio], rng: np.random.Generator
-) -> list[tuple[Steps, Features]]:
+) -> list[Proposals]:
     """The proposals in each of some random blocks, with their features.
 
     A damaged recording is passed over here. It fails by name, and alone, when it is searched.

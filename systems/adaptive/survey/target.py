@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,22 +13,26 @@ from callmark.systems.adaptive.survey.frontend import BLOCK_STEPS, FrontEnd, Ste
 from callmark.systems.adaptive.survey.proposals import proposal_reach, propose
 from callmark.systems.adaptive.textures import ROWS, soft_pooling, unit_vectors
 from callmark.systems.parts.shot_scale import band_of_calls
+from callmark.systems.parts.spectrogram import Frames
 
 Features = NDArray[np.float32]
 """Shape (sounds, features). Alike sounds lie close, on a scale where 1 is a clear difference.
 
-The last column is 0 for one sound. For a mean of several sounds, it is their spread.
+The last two columns are the log of the length and the spread, which is 0 but for a mean of several sounds.
 """
+
+Proposals = tuple[Steps, Features]
 
 _MOST_EXAMPLES = 50
 _LONGEST_EXAMPLE_STEPS = 4 * BLOCK_STEPS
 _WEAKEST_ROW = 0.1
-_MARGIN_ROWS = 2
+_MARGIN_ROWS = 3
 _MOST_POOLS = 12
 _COMPRESSION = 0.25
-_NOISE_TEXTURE = 0.01
+_NOISE_TEXTURE = 0.003
 _CENTRING = 0.7
 _GABOR_SCALE, _RHYTHM_SCALE, _LOG_LENGTH_SCALE = 2.3, 1.2, 0.5
+_SHIFT_ROWS, _LOG_TILT, _GAINS = 0.5, 1.5, (3.0, 0.2)
 
 
 @dataclass(frozen=True)
@@ -65,13 +70,15 @@ class Target:
     """Proposes sounds that may be the call, and describes them. Only the drawn examples shape it."""
 
     def __init__(self, examples: Sequence[LabelledSound]) -> None:
-        examples = examples[:: -(-len(examples) // _MOST_EXAMPLES)]
+        self._examples = examples = examples[:: -(-len(examples) // _MOST_EXAMPLES)]
         rate = examples[0].audio.rate
         seconds = max(float(np.median([np.diff(example.span) for example in examples])), 1 / rate)
         self.front_end = FrontEnd.for_call(rate, seconds, _top_frequency(examples))
         self._call_steps = max(seconds / self.front_end.step_seconds, 1.0)
 
-        weights = gaussian_filter1d(np.mean([self._spectrum(example) for example in examples], axis=0), 1)
+        # A mean of roots favours the rows that all examples share over a bystander in one of them.
+        shared = np.sqrt([self._spectrum(example) for example in examples]).mean(axis=0)
+        weights = gaussian_filter1d(np.square(shared), 1)
         self._row_weights = (weights / weights.sum()).astype(np.float32)
         strong = np.flatnonzero(weights > _WEAKEST_ROW * weights.max())
         self._rows = slice(max(strong[0] - _MARGIN_ROWS, 0), min(strong[-1] + 1 + _MARGIN_ROWS, ROWS))
@@ -81,10 +88,24 @@ class Target:
 
     def describe(self, sounds: Sequence[LabelledSound]) -> Features:
         """The features of labelled sounds, of which there is at least one."""
-        textures = map(self._textures_of, sounds)
-        return np.vstack([self._features(one, np.array([[0, len(one.codes)]])) for one in textures])
+        return self._described(sounds, self._pooling)
 
-    def candidates(self, audio: Audio, block: int, alone: bool = False) -> tuple[Steps, Features]:
+    def distortions(self) -> Features:
+        """How each example's features change with its pitch, the tilt of its spectrum and its loudness.
+
+        Those are what differ most between animals, recorders and distances.
+        """
+        pools, count = self._pooling.shape
+        tilt = np.exp(_LOG_TILT * np.linspace(-1, 1, count, dtype=np.float32))
+        opposites = [
+            [soft_pooling(count, shift, count + shift, pools) for shift in (_SHIFT_ROWS, -_SHIFT_ROWS)],
+            [self._pooling * tilt, self._pooling / tilt],
+            [self._pooling * gain for gain in _GAINS],
+        ]
+        described = partial(self._described, self._examples)
+        return np.vstack([described(one) - described(other) for one, other in opposites])
+
+    def candidates(self, audio: Audio, block: int, alone: bool = False) -> Proposals:
         """The proposals whose middle is in one block of a recording, and their features.
 
         With `alone`, the neighbouring blocks are not computed, and sounds are cut at the block's ends.
@@ -95,11 +116,16 @@ class Target:
         textures = self.front_end.textures(audio, first, end)
         sounds = self._propose(textures)
         sounds = sounds[(first + sounds.sum(axis=1) // 2) // BLOCK_STEPS == block]
-        return first + sounds, self._features(textures, sounds)
+        return first + sounds, self._features(textures, sounds, self._pooling)
 
-    def features_in(self, textures: Textures) -> Features:
-        """The features of all proposals in some textures."""
-        return self._features(textures, self._propose(textures))
+    def proposals_in(self, textures: Textures) -> Proposals:
+        """All proposals in some textures, and their features."""
+        sounds = self._propose(textures)
+        return sounds, self._features(textures, sounds, self._pooling)
+
+    def _described(self, sounds: Sequence[LabelledSound], pooling: Frames) -> Features:
+        textures = map(self._textures_of, sounds)
+        return np.vstack([self._features(one, np.array([[0, len(one.codes)]]), pooling) for one in textures])
 
     def _propose(self, textures: Textures) -> Steps:
         return propose(np.sqrt(textures.energy @ self._row_weights), self._call_steps)
@@ -116,8 +142,8 @@ class Target:
         energy = np.where(outside, 0, self._textures_of(example).energy.mean(axis=0) + 1e-9)
         return np.asarray(energy / energy.max())
 
-    def _features(self, textures: Textures, sounds: Steps) -> Features:
-        pooled = self._pooling @ textures.means(sounds, self._rows)
+    def _features(self, textures: Textures, sounds: Steps, pooling: Frames) -> Features:
+        pooled = pooling @ textures.means(sounds, self._rows)
         compressed = (pooled + np.float32(_NOISE_TEXTURE)) ** np.float32(_COMPRESSION) * self._pool_weights
         gabor, rhythms = unit_vectors(compressed, _CENTRING)
         log_lengths = np.log(np.diff(sounds) / self._call_steps)
