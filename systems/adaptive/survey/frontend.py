@@ -63,7 +63,7 @@ class Textures:
         used = inside.any(axis=0)
         amplitudes = _amplitudes(self.codes[used, :-1, rows])
         weights = inside[:, used] / np.diff(sounds).astype(np.float32)
-        return np.square(np.tensordot(weights, amplitudes, 1), dtype=np.float32).swapaxes(1, 2)
+        return np.asarray(np.tensordot(weights, amplitudes, 1) ** 2, np.float32).swapaxes(1, 2)
 
 
 def _encoded(values: Frames) -> NDArray[np.uint8]:
