@@ -1,7 +1,8 @@
-"""Keeps a small sample of the recordings, from which a detector learns what else there is to hear."""
+"""Keeps a bounded sample of the recordings, from which a detector learns what else there is to hear."""
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
@@ -9,10 +10,14 @@ from callmark.commands.detect.project.clips import save_clip
 from callmark.commands.detect.project.store import Project
 from callmark.data.recordings import probe_all, why_unsearchable
 
-_MOST_CLIPS = 64
-_CLIP_SECONDS = 8.0
-_MOST_SAMPLES = 2**25
+# About as much as `adaptive` samples on the survey track. With less, it gives several times the false alarms.
+_MOST_RECORDINGS = 400
+_MOST_SECONDS = 2400.0
+_MOST_SAMPLES = 100_000_000
+_CLIPS_OF_LONG_RECORDINGS = 80
 _FEWEST_CALL_LENGTHS = 4
+
+Item = TypeVar("Item")
 
 
 def sample_of(
@@ -31,24 +36,26 @@ def sample_of(
         call_seconds: A call's length, of which a clip holds several.
         band: The call's frequencies in Hz, if known.
     """
-    spread = np.unique(np.linspace(0, len(paths) - 1, min(len(paths), _MOST_CLIPS)).round().astype(int))
-    files = {index: paths[index] for index in spread.tolist() if paths[index].is_file()}
+    files = {path: path for path in _evenly_chosen(paths, _MOST_RECORDINGS) if path.is_file()}
     usable = [probed for probed in probe_all(files, channel).values() if not why_unsearchable(probed, band)]
     if not usable:
         return []
-    rate = max(probed.rate for probed in usable)
-    total = min(_MOST_CLIPS * _CLIP_SECONDS, _MOST_SAMPLES / rate)
-    seconds = max(total / _MOST_CLIPS, _FEWEST_CALL_LENGTHS * call_seconds)
-    count = max(int(total / seconds), 2)
-    usable = usable[:: -(-len(usable) // count)]
-    clips, each = [], count // len(usable)
-    for probed in usable:
-        audio = probed.open()
-        if audio.duration <= each * seconds:
-            clips.append(save_clip(project, audio, 0, audio.duration))
-        else:
-            centres = (np.arange(each) + 0.5) * audio.duration / each
-            clips += [
-                save_clip(project, audio, at - seconds / 2, at + seconds / 2) for at in centres.tolist()
-            ]
+    total = min(_MOST_SECONDS, _MOST_SAMPLES / max(probed.rate for probed in usable))
+    seconds = max(total / _CLIPS_OF_LONG_RECORDINGS, _FEWEST_CALL_LENGTHS * call_seconds)
+    # Each recording is divided into equal stretches of at most `seconds`, which are numbered throughout.
+    lengths = np.array([probed.seconds for probed in usable])
+    counts = np.ceil(lengths / seconds).astype(int)
+    firsts = counts.cumsum() - counts
+    most = max(int(total / lengths.sum() * counts.sum()), 2)
+    clips = []
+    for number in _evenly_chosen(range(counts.sum()), most):
+        place = int(np.searchsorted(firsts, number, side="right")) - 1
+        length = lengths[place] / counts[place]
+        start = (number - firsts[place]) * length
+        clips.append(save_clip(project, usable[place].open(), start, start + length))
     return list(dict.fromkeys(clips))
+
+
+def _evenly_chosen(items: Sequence[Item], most: int) -> list[Item]:
+    places = np.linspace(0, len(items) - 1, min(len(items), most)).round().astype(int)
+    return [items[place] for place in places.tolist()]

@@ -112,10 +112,10 @@ def test_a_reviewed_table_gives_its_rejected_rows_as_negatives():
 
 
 def test_only_short_clips_of_a_long_recording_are_kept(here):
-    long = record(here / "long.wav", [0.1] * 1000 + [0.9] + [0.1] * 999, rate=1000)
+    long = record(here / "long.wav", [0.1] * 1000 + [0.9] + [0.1] * 3999, rate=1000)
     shots = shots_of(*chosen("1000\t1001\towl\n", sources=[long]), searched=[long])
     assert shots.audio.duration == 121 and shots.audio.read(*shots.calls[0]).max() > 0.8
-    assert sum(audio.duration for audio in shots.unlabelled) <= 512
+    assert sum(audio.duration for audio in shots.unlabelled) <= 2400
 
 
 def test_tables_of_two_targets_are_searched_in_one_pass_and_more_examples_add_to_them(here, caplog):
