@@ -88,8 +88,11 @@ def overview_of(boards: Mapping[str, Standings]) -> Overview | None:
     if len(boards) < 2:
         return None
     ranks = pd.DataFrame(
-        {name: {system: row.rank for system, row in one.rows.items()} for name, one in boards.items()}
-    ).drop(index=list(left_out))
+        {
+            name: {system: row.rank for system, row in one.rows.items() if system not in left_out}
+            for name, one in boards.items()
+        }
+    )
     recorded = [name for name, one in boards.items() if not one.synthetic]
     counted = ranks[recorded or list(boards)].dropna(how="all")
     others = counted.drop(index=unranked, errors="ignore")

@@ -68,6 +68,13 @@ def test_a_sweep_on_one_data_set_neither_shows_nor_shifts_ranks(results):
     assert mean_ranks(results) == {"x": "1.50", "y": "1.50"}
 
 
+def test_a_board_that_holds_only_a_sweep_is_left_out(results):
+    data_set(results, "a", "xy")
+    data_set(results, "b", "yx")
+    add_detector(data_set(results, "c", ""), "x level=1", 0.85, overrides={"level": 1})
+    assert mean_ranks(results) == {"x": "1.50", "y": "1.50"}
+
+
 def test_a_row_tuned_for_one_data_set_shows_with_its_choices_and_command(results, boards):
     choices = {"b": {"settings": {"level": 0.6}, "threshold": None, "gap": 0.25}}
     tuning = TuningRecord(on="a", source="/home/me/dev", is_left_out=False, choices=choices)
