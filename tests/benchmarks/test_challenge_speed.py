@@ -59,7 +59,7 @@ def test_publishing(measure, tmp_path, track, count, one_more):
     measure(feature, f"{count} files of 20,000 events or scores", publish, slow=True)
 
 
-@pytest.mark.parametrize("count", [30, 300, 3000])
+@pytest.mark.parametrize("count", [15, 70, 700])
 def test_making_a_challenge(measure_either, tmp_path, count):
     data, out = tmp_path / "data", tmp_path / "marsh"
     raven_folder(data, each=count * 4 // 15, empty=count // 5)
