@@ -155,7 +155,7 @@ def test_the_metric_plays_down_what_differs_between_cuts_of_one_sound():
         features = np.zeros((4, 4), np.float32)
         features[:, 0], features[:, 1] = rng.normal(size=4), rng.normal(size=2).repeat(2)
         blocks.append((sounds, features))
-    metric = Metric(blocks, np.zeros((0, 4), np.float32), rng)
+    metric = Metric(blocks, np.zeros((0, 4), np.float32), 1.0, rng)
     of_the_cut, of_the_sound, of_the_length, _ = np.linalg.norm(metric(np.eye(4, dtype=np.float32)), axis=1)
     assert of_the_cut < of_the_sound / 5
     assert of_the_length == 1
@@ -164,7 +164,7 @@ def test_the_metric_plays_down_what_differs_between_cuts_of_one_sound():
 def test_the_graph_lifts_a_sound_among_calls_and_lowers_a_look_alike():
     kinds = np.array([[0, 0], [9, 0], [0, 9]], np.float32)
     blocks = [(np.array([[0, 1], [2, 3]]), kinds[:2])] * 200
-    graph = NeighbourGraph(blocks, [np.array([0.5, 0.0], np.float32)] * 200)
+    graph = NeighbourGraph(blocks, [np.array([0.5, 0.0], np.float32)] * 200, 1.0)
     among_calls, among_others, alone = graph.smoothed(kinds, np.full(3, 0.2, np.float32))
     assert among_calls > 0.4
     assert 0.1 <= among_others < 0.15

@@ -24,9 +24,11 @@ class NeighbourGraph:
     Args:
         blocks: the sample's proposals.
         outputs: the regression's outputs for each block's proposals.
+        trust: from 0, which leaves the outputs as they are, to 1.
     """
 
-    def __init__(self, blocks: Sequence[Proposals], outputs: Sequence[Outputs]) -> None:
+    def __init__(self, blocks: Sequence[Proposals], outputs: Sequence[Outputs], trust: float) -> None:
+        self._trust = trust
         nodes = [
             (values[row], block, features[row])
             for block, ((sounds, features), values) in enumerate(zip(blocks, outputs, strict=True))
@@ -36,14 +38,14 @@ class NeighbourGraph:
         own = np.array([value for value, _, _ in nodes], np.float32)
         places = np.array([block for _, block, _ in nodes])
         self._nodes = np.vstack([blocks[0][1][:0], *(features for _, _, features in nodes)])
-        links = _links(gaussian_kernel(self._nodes, self._nodes) * (places[:, None] != places))
+        links = trust * _links(gaussian_kernel(self._nodes, self._nodes) * (places[:, None] != places))
         self._outputs = own
         for _ in range(_ROUNDS):
             self._outputs = self._mean(own, links)
 
     def smoothed(self, features: Features, outputs: Outputs) -> Outputs:
         """The sounds' outputs, moved towards those of their nearest nodes."""
-        means = self._mean(outputs, _links(gaussian_kernel(features, self._nodes)))
+        means = self._mean(outputs, self._trust * _links(gaussian_kernel(features, self._nodes)))
         # A rare call may have no node of its kind, so neighbours have less say against a sound than for it.
         return np.maximum(means, outputs + _SHARE_OF_A_FALL * (means - outputs))
 

@@ -29,6 +29,7 @@ _MOST_LABELLED, _MOST_UNLABELLED, _MOST_SYNTHETIC = 500, 1000, 400
 _RIDGE_OF_LABELLED, _RIDGE_OF_UNLABELLED = 0.1, 2.0
 _USUAL_EXAMPLES, _KERNEL_BETWEEN_CALLS = 5, 0.3
 _PREFERENCE_FOR_LOOK_ALIKES = 1.5
+_BLOCKS_FOR_NO_AND_FULL_TRUST = (30, 60)
 _ROUNDS = 2
 _OUTPUT_OF_A_LIKELY_CALL = 0.2
 
@@ -48,7 +49,9 @@ def learn_survey(shots: Shots, seed: int) -> SurveyModel:
     recordings = [*shots.unlabelled, *dict.fromkeys(call.audio for call in drawn)]
     blocks = sample_candidates(target, recordings, rng)
     synthetic = target.proposals_in(synthetic_textures(target.front_end.stft))
-    metric = Metric([*blocks, synthetic], target.distortions(), rng)
+    # A few blocks may hold little but the call. What is learnt from them then draws other sounds towards it.
+    trust = float(np.interp(len(blocks), _BLOCKS_FOR_NO_AND_FULL_TRUST, (0, 1)))
+    metric = Metric([*blocks, synthetic], target.distortions(), trust, rng)
     blocks = [(sounds, metric(features)) for sounds, features in blocks]
     searched = [(sounds, averaged_with_neighbours(sounds, features)) for sounds, features in blocks]
 
@@ -58,7 +61,7 @@ def learn_survey(shots: Shots, seed: int) -> SurveyModel:
     regression = _regression(labelled, len(calls), synthetic_negatives, blocks, searched)
 
     outputs = [regression.predict(features) for _, features in searched]
-    graph = NeighbourGraph(searched, outputs)
+    graph = NeighbourGraph(searched, outputs, trust)
     smoothed = [graph.smoothed(features, one) for (_, features), one in zip(searched, outputs, strict=True)]
     return SurveyModel(target, metric, regression, graph, _cutoff(smoothed))
 

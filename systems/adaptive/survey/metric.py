@@ -9,7 +9,6 @@ from scipy.linalg import cholesky, solve_triangular
 from callmark.systems.adaptive.survey.target import Features, Proposals
 
 _MOST_PAIRS = 2000
-_BLOCKS_FOR_FULL_WEIGHT = 60
 _VARIANCE_OF_PAIRS = 100.0
 """In all directions together. Each direction also gets a variance of 1, which regularises the estimate."""
 
@@ -25,18 +24,19 @@ class Metric:
     Args:
         blocks: proposals of the folder, and synthetic ones.
         distortions: rows of the changes that other conditions would make to the examples' features.
+        trust: from 0, which leaves the distance as it is, to 1.
         rng: draws the pairs, if there are too many.
     """
 
-    def __init__(self, blocks: Sequence[Proposals], distortions: Features, rng: np.random.Generator) -> None:
+    def __init__(
+        self, blocks: Sequence[Proposals], distortions: Features, trust: float, rng: np.random.Generator
+    ) -> None:
         textures = np.vstack([features[_TEXTURE] for _, features in blocks])
         overlaps_next = [sounds[:, 1] > np.append(sounds[:, 0], np.inf)[1:] for sounds, _ in blocks]
         rows = rng.permutation(np.flatnonzero(np.concatenate(overlaps_next)))[:_MOST_PAIRS]
         differences = textures[rows] - textures[rows + 1]
         differences *= np.sqrt(_VARIANCE_OF_PAIRS / (np.square(differences).sum() + 1e-9))
         changes = np.vstack([differences, _WEIGHT_OF_DISTORTIONS * distortions[_TEXTURE]])
-        # A few blocks may hold little but the call, and then show too few kinds of sound to be trusted.
-        trust = min(len(blocks) / _BLOCKS_FOR_FULL_WEIGHT, 1) ** 2
         identity = np.eye(changes.shape[1], dtype=np.float32)
         whitening = solve_triangular(cholesky(identity + trust * changes.T @ changes), identity)
         # Sounds stay as far apart on average as they were, so the kernel's width still suits them.
